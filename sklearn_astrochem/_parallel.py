@@ -1,0 +1,26 @@
+"""Chunked work through joblib, so that any of its backends can run it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+
+Result = TypeVar("Result")
+
+# Starting worker processes costs about as much as handling this many molecules.
+WORTH_WORKERS = 10_000
+
+
+def map_chunks(
+    function: Callable[..., Result],
+    items: Sequence[Any],
+    *args: Any,
+    n_jobs: int | None = None,
+    chunk_size: int = 2_000,
+) -> list[Result]:
+    """Return `function(chunk, *args)` for each chunk of `items`, in workers if they would pay."""
+    chunks = (items[start : start + chunk_size] for start in range(0, len(items), chunk_size))
+    if len(items) < WORTH_WORKERS or effective_n_jobs(n_jobs) == 1:
+        return [function(chunk, *args) for chunk in chunks]
+    return Parallel(n_jobs=n_jobs)(delayed(function)(chunk, *args) for chunk in chunks)

@@ -1,0 +1,74 @@
+"""Table handling that every layer shares."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_ROWS_SHOWN = 20
+
+
+def as_pandas(X: Any) -> Any:
+    """Convert a polars frame or series to pandas, and pass anything else through."""
+    if not type(X).__module__.startswith("polars"):
+        return X
+    if hasattr(X, "columns"):
+        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
+    return pd.Series(X.to_numpy(), name=X.name)
+
+
+def find_column(frame: pd.DataFrame, name: str) -> Any:
+    """Return the label of the column called `name` in any letter case, or None."""
+    labels = [label for label in frame.columns if label == name] or [
+        label for label in frame.columns if str(label).strip().lower() == str(name).lower()
+    ]
+    if len(labels) > 1:
+        raise ValueError(f"The table has {len(labels)} columns called {name!r}; keep one.")
+    return labels[0] if labels else None
+
+
+def quote(value: Any, width: int = 60) -> str:
+    """Quote a user's value in a message, cut to a readable length."""
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    return text if len(text) <= width else f"{text[:width]}..."
+
+
+def row_error(summary: str, problems: Iterable[tuple[Any, Any, str]]) -> ValueError:
+    """Build one error from (row, value, cause) triples."""
+    problems = list(problems)
+    lines = [f"  row {row}: {quote(value)} {cause}" for row, value, cause in problems[:_ROWS_SHOWN]]
+    if len(problems) > _ROWS_SHOWN:
+        lines.append(f"  ... and {len(problems) - _ROWS_SHOWN} more")
+    return ValueError("\n".join([summary, *lines]))
+
+
+def refuse_rows(bad: Any, values: Any, summary: str, cause: str) -> None:
+    """Raise an error naming each position where `bad` holds, if there is one."""
+    rows = np.flatnonzero(bad)
+    if len(rows):
+        shown = np.asarray(values, dtype=object)
+        raise row_error(summary, ((row, shown[row], cause) for row in rows))
+
+
+def check_option(name: str, value: Any, options: Iterable[Any]) -> None:
+    """Refuse a parameter that is not one of its options."""
+    options = list(options)
+    if not any(value is option or (isinstance(value, str) and value == option) for option in options):
+        raise ValueError(f"{name} must be one of {options}, not {quote(value)}.")
+
+
+def record_columns(estimator: Any, X: Any) -> None:
+    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
+    names = list(getattr(X, "columns", [getattr(X, "name", None)]))
+    estimator.n_features_in_ = len(names)
+    vars(estimator).pop("feature_names_in_", None)
+    if all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def take_rows(X: Any, rows: Any) -> Any:
+    """Select rows by position, keeping a frame a frame."""
+    if hasattr(X, "iloc"):
+        return X.iloc[rows]
+    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]

@@ -1,0 +1,42 @@
+"""What the estimators that take an inventory table have in common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_astrochem._tables import record_columns
+from sklearn_astrochem.datasets.schema import Table, check_named_columns, read_table
+
+
+class TableEstimator(BaseEstimator):
+    """An estimator with the parameters `columns` and `notation`."""
+
+    columns: Mapping[str, str] | None
+    notation: str | None
+
+    def _training_table(self, X: Any, **options: Any) -> Table:
+        check_named_columns(X, self.columns)
+        table = read_table(X, self.columns, self._notation(), **options)
+        if not len(table):
+            raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
+        record_columns(self, X)
+        self.notation_ = table.molecules.notation
+        return table
+
+    def _query_table(self, X: Any, **options: Any) -> Table:
+        """Read `X` after fitting; bare molecules are in the notation seen then."""
+        check_is_fitted(self)
+        return read_table(X, self.columns, self._notation(), fitted_notation=self.notation_, **options)
+
+    def _notation(self) -> str | None:
+        """Return the notation set here or on the embedder."""
+        return self.notation or getattr(getattr(self, "embedder", None), "notation", None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        return tags

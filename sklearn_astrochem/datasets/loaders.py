@@ -1,0 +1,135 @@
+"""The published inventories."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Bunch
+
+from sklearn_astrochem.datasets.schema import TARGET
+from sklearn_astrochem.molecules import read_molecules
+
+ORION_KL_FILE = "orionkl_parameters_xclass.csv"
+ORION_KL_URL = (
+    "https://raw.githubusercontent.com/HumbleSituation164/orion-kl-ml-main/"
+    f"8266aba4080d0fb2028a131ec55d9197cfd61a1f/data/raw/{ORION_KL_FILE}"
+)
+ORION_KL_SHA256 = "39d64b10248fc7b8d1158db148ea3976893079ca8c0300f0de7d4ed5314b326d"
+
+_ORION_KL_COLUMNS = {
+    "Molecule": "species",
+    "SMILES": "smiles",
+    "Environment": "environment",
+    "T_rot": "t_rot",
+    "v_lsr": "v_lsr",
+    "dv": "line_width",
+    "Excited State": "vibrational_state",
+    "Isotopologue": "isotopologue",
+}
+# The right structure for each label that is printed, somewhere, with a wrong one.
+_ORION_KL_CORRECTIONS = {"CH3OD_A": "CO[2H]", "CH3OD_E": "CO[2H]", "H2(13^C)O": "[13CH2]=O", "HCS+": "C#[S+]"}
+
+_ORION_KL = (
+    "Orion KL: 172 measurements in five environments, by Crockett et al. 2014, as tabulated by "
+    "Scolati et al. 2023 (doi:10.5281/zenodo.7675609)."
+)
+_TMC1 = (
+    "TMC-1: 86 published column densities, 85 as listed by Toru Shay et al. 2025 (ApJ 985, 123) and OCS as "
+    "listed by Lee et al. 2021 (ApJL 917, L6). They were read from a transcription, apparently that of "
+    "github.com/rehamelkholy/TMC-1 (CC BY 4.0), and not checked against the journals. The structures are "
+    "model-assigned, and checked against each formula and charge."
+)
+
+
+def as_dataset(frame: pd.DataFrame, description: str, return_X_y: bool, **extras: Any) -> Any:
+    """Split a table into what every loader returns."""
+    X, y = frame.drop(columns=TARGET), frame[TARGET]
+    if return_X_y:
+        return X, y
+    return Bunch(data=X, target=y, frame=frame, feature_names=list(X.columns), DESCR=description, **extras)
+
+
+def load_tmc1(*, return_X_y: bool = False) -> Any:
+    """Load the bundled inventory of the dark cloud TMC-1.
+
+    The figures are published measurements, read from a transcription and not checked against
+    the journals. The structures are model-assigned, and checked against each formula and
+    charge. ``DESCR`` has the credits.
+
+    Parameters
+    ----------
+    return_X_y : bool, default=False
+        Whether to return only ``(data, target)``.
+
+    Returns
+    -------
+    Bunch
+        ``data`` (a DataFrame), ``target`` (log10 column density in cm^-2), ``frame`` (both),
+        ``feature_names`` and ``DESCR``.
+
+    Examples
+    --------
+    >>> X, y = load_tmc1(return_X_y=True)
+    >>> len(X), list(X.columns)
+    (86, ['species', 'smiles', 'reference'])
+    """
+    return as_dataset(pd.read_csv(Path(__file__).with_name("tmc1.csv"), encoding="utf-8"), _TMC1, return_X_y)
+
+
+def fetch_orion_kl(
+    *,
+    data_home: str | os.PathLike[str] | None = None,
+    corrected: bool = True,
+    download_if_missing: bool = True,
+    return_X_y: bool = False,
+) -> Any:
+    """Load the Orion KL inventory of Scolati et al. 2023, downloading it once.
+
+    Parameters
+    ----------
+    data_home : str or path, optional
+        The folder that holds the file or is to receive it. By default
+        ``SKLEARN_ASTROCHEM_DATA``, or else the user's cache folder.
+    corrected : bool, default=True
+        Whether to mend four wrong structures and derive the isotopologue flag from the
+        structure, or return the table as published.
+    download_if_missing : bool, default=True
+        If False, a missing file is an error.
+    return_X_y : bool, default=False
+        Whether to return only ``(data, target)``.
+
+    Returns
+    -------
+    Bunch
+        As for `load_tmc1`.
+    """
+    raw = pd.read_csv(_orion_kl_path(data_home, download_if_missing))
+    frame = raw[list(_ORION_KL_COLUMNS)].rename(columns=_ORION_KL_COLUMNS)
+    if corrected:
+        frame["smiles"] = frame["species"].map(_ORION_KL_CORRECTIONS).fillna(frame["smiles"])
+        frame["isotopologue"] = [int(one.is_isotopologue) for one in read_molecules(frame).per_row()]
+    frame[TARGET] = np.log10(raw["N_tot"].astype(float))
+    return as_dataset(frame, _ORION_KL, return_X_y)
+
+
+def _orion_kl_path(data_home: str | os.PathLike[str] | None, download: bool) -> Path:
+    import pooch
+
+    folder = data_home or os.environ.get("SKLEARN_ASTROCHEM_DATA") or pooch.os_cache("sklearn-astrochem")
+    path = Path(folder).expanduser() / ORION_KL_FILE
+    advice = f"Download {ORION_KL_URL} and save it as {path}, or name its folder in SKLEARN_ASTROCHEM_DATA."
+    if path.exists():
+        if hashlib.sha256(path.read_bytes()).hexdigest() != ORION_KL_SHA256:
+            raise OSError(f"{path} is not the published Orion KL file: its SHA-256 hash differs. {advice}")
+    elif not download:
+        raise FileNotFoundError(f"The Orion KL file is missing. {advice}")
+    else:
+        try:
+            pooch.retrieve(ORION_KL_URL, ORION_KL_SHA256, ORION_KL_FILE, path.parent)
+        except (OSError, ValueError) as error:
+            cause = "what arrived has the wrong hash" if isinstance(error, ValueError) else type(error).__name__
+            raise OSError(f"Cannot fetch the Orion KL file ({cause}). {advice}") from error
+    return path

@@ -1,0 +1,158 @@
+"""The inventory table: its columns, and the values that they may hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sklearn_astrochem._tables import as_pandas, find_column, quote, refuse_rows
+from sklearn_astrochem.limits import limits_in
+from sklearn_astrochem.molecules import Molecules, molecule_column, read_molecules
+
+TARGET = "log_column_density"
+ERROR = "log_column_density_error"
+CONDITIONS = ("t_rot", "v_lsr", "line_width")
+MAX_LOG_COLUMN_DENSITY = 30
+
+# What each numeric column must be, when it is known.
+RULES = {
+    "t_rot": (lambda x: x > 0, "is not a temperature above 0 K"),
+    "v_lsr": (lambda x: abs(x) < 299_792, "is not a velocity in km/s"),
+    "line_width": (lambda x: (x > 0) & (x < 299_792), "is not a positive width in km/s"),
+    "vibrational_state": (lambda x: (x >= 0) & (x == np.floor(x)), "is not a whole number from 0 up"),
+    "isotopologue": (lambda x: (x == 0) | (x == 1), "is not 0 or 1"),
+    ERROR: (lambda x: (x >= 0) & (x <= 10), "is not an error in dex, from 0 to 10"),
+}
+COLUMNS = ("smiles", "selfies", "species", "source", "environment", *RULES, "limit")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A checked inventory table: `frame` has the standard names, and `molecules` its structures."""
+
+    frame: pd.DataFrame
+    molecules: Molecules
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def take(self, rows: NDArray[np.intp]) -> "Table":
+        """Return some rows, by position."""
+        return Table(self.frame.iloc[rows], self.molecules.take(rows))
+
+    def readable(self) -> tuple["Table", NDArray[np.bool_]]:
+        """Return the rows whose molecule could be read, and which those are."""
+        good = self.molecules.codes >= 0
+        return self if good.all() else self.take(np.flatnonzero(good)), good
+
+    def numbers(self, name: str, default: float = np.nan) -> NDArray[np.float64]:
+        """Return a numeric column, with `default` where it is unknown or absent."""
+        if name not in self.frame:
+            return np.full(len(self), default)
+        return self.frame[name].fillna(default).to_numpy(float)
+
+    def conditions(self) -> NDArray[np.float64]:
+        """Return log temperature, velocity and log line width: the scales on which they are averaged."""
+        t_rot, v_lsr, line_width = map(self.numbers, CONDITIONS)
+        return np.column_stack([np.log10(t_rot), v_lsr, np.log10(line_width)])
+
+    def limits(self) -> NDArray[np.int_]:
+        """Return each row's side: UPPER, DETECTION or LOWER."""
+        return limits_in(self.frame)
+
+    def smiles(self) -> NDArray[np.object_]:
+        """Return each row's SMILES; all rows must be good."""
+        return np.array(self.molecules.row_smiles(), dtype=object)
+
+    def labels(self) -> NDArray[np.object_]:
+        """Return each row's label, or else its formula."""
+        formulae = np.array([one.formula for one in self.molecules.species], dtype=object)[self.molecules.codes]
+        labels = text_column(self.frame, "species")
+        return np.where(labels == "", formulae, labels)
+
+
+def read_table(
+    X: Any,
+    columns: Mapping[str, str] | None = None,
+    notation: str | None = None,
+    *,
+    fitted_notation: str = "smiles",
+    errors: str = "raise",
+    n_jobs: int | None = None,
+) -> Table:
+    """Check an estimator's `X`, which may also be a bare collection of molecules."""
+    frame = standard_frame(X, columns, notation, fitted_notation)
+    for name, (is_allowed, cause) in RULES.items():
+        if name in frame:
+            frame[name] = values = as_numbers(frame[name], name)
+            refuse_rows(~np.isnan(values) & ~is_allowed(values), values, f"Impossible values in {name}.", cause)
+    return Table(frame, read_molecules(frame, notation, errors=errors, n_jobs=n_jobs))
+
+
+def standard_frame(
+    X: Any, columns: Mapping[str, str] | None = None, notation: str | None = None, fitted_notation: str = "smiles"
+) -> pd.DataFrame:
+    """Return a copy of `X` as a frame whose known columns have their standard names."""
+    X, columns = as_pandas(X), dict(columns or {})
+    if unknown := set(columns) - set(COLUMNS):
+        raise ValueError(f"columns maps standard names to yours, but {sorted(unknown)} are not among {list(COLUMNS)}.")
+    if isinstance(X, pd.DataFrame):
+        found = {name: find_column(X, columns.get(name, name)) for name in sorted(COLUMNS, key=columns.__contains__)}
+        names = {label: name for name, label in found.items() if label is not None}
+        displaced = [name for name in names.values() if name in X and name not in names]
+        X = X.drop(columns=displaced).rename(columns=names)
+        if X.shape[1] != 1 or names:
+            molecule_column(X, notation)
+            return X
+    values, notation = molecule_column(X, notation, fitted_notation)
+    return values.to_frame(notation)
+
+
+def check_named_columns(X: Any, columns: Mapping[str, str] | None) -> None:
+    """Refuse a training table that lacks a column which the user named."""
+    X = as_pandas(X)
+    for name, label in (columns or {}).items():
+        if not isinstance(X, pd.DataFrame) or find_column(X, label) is None:
+            raise ValueError(f"columns gives {label!r} for {name}, but the table has no such column.")
+
+
+def as_numbers(values: Any, name: str) -> NDArray[np.float64]:
+    """Convert a column to floats, with NaN for missing values, or name the rows that are not numbers."""
+    values = pd.Series(values)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    bad = np.isinf(numbers) | (np.isnan(numbers) & values.notna().to_numpy())
+    refuse_rows(bad, values, f"Cannot read {name}.", "is not a finite number")
+    return numbers
+
+
+def text_column(frame: pd.DataFrame, name: str) -> NDArray[np.object_]:
+    """Return a column of labels as tidy text, which is empty where it is missing or absent."""
+    if name not in frame:
+        return np.full(len(frame), "", dtype=object)
+    codes, labels = pd.factorize(frame[name])
+    # A column of whole numbers turns into floats as soon as one is missing.
+    texts = [f"{label:.15g}" if isinstance(label, float) else " ".join(str(label).split()) for label in labels]
+    return np.array([*texts, ""], dtype=object)[codes]
+
+
+def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
+    """Check that `y` holds one log10 column density for each row."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    array = np.asarray(y)
+    if array.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"Expected one y for each of the {n_rows} rows, not an array of shape {quote(array.shape)}.")
+    values = as_numbers(array.ravel(), "y")
+    refuse_rows(np.isnan(values), values, "Every row needs a column density.", "is missing")
+    refuse_linear(values, MAX_LOG_COLUMN_DENSITY)
+    if n_rows and ((values > 0) & (values < 1e-3)).all():
+        raise ValueError("y looks like linear abundances, but must be log10 of the column density in cm^-2.")
+    return values
+
+
+def refuse_linear(y: NDArray[np.float64], most: float) -> None:
+    """Refuse targets so large that they must be linear column densities."""
+    refuse_rows(y > most, y, "y must be log10 of the column density: pass np.log10(y).", "looks linear")

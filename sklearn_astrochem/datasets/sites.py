@@ -1,0 +1,89 @@
+"""Sites: the environments of each source."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sklearn_astrochem._tables import refuse_rows, row_error
+from sklearn_astrochem.datasets.schema import text_column
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Sites:
+    """The (source, environment) pairs of an inventory, in order of first appearance.
+
+    Letter case does not matter, and a name is empty where the table gives none.
+    """
+
+    pairs: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Sites":
+        """Collect the sites of a training table."""
+        sources = text_column(frame, "source")
+        if any(sources):
+            refuse_rows(sources == "", sources, "Some rows name their source, so all must.", "is empty")
+        spelling: dict[str, str] = {}
+        pairs: dict[tuple[str, str], tuple[str, str]] = {}
+        for source, environment in _pairs(frame)[1]:
+            first = spelling.setdefault(source.casefold(), source)
+            pairs.setdefault((first, environment.casefold()), (first, environment))
+        return cls(list(pairs.values()))
+
+    @property
+    def sources(self) -> list[str]:
+        """The distinct sources."""
+        return list(dict.fromkeys(source for source, _ in self.pairs))
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each site, which gives the source only if there are several."""
+        start = 0 if len(self.sources) > 1 else 1
+        return [" / ".join(filter(None, pair[start:])) or pair[0] or "unnamed" for pair in self.pairs]
+
+    def frame(self) -> pd.DataFrame:
+        """Return a row for each site, with those of the two columns that the inventory uses."""
+        frame = pd.DataFrame(self.pairs, columns=["source", "environment"])
+        return frame.loc[:, (frame != "").any()]
+
+    def locate(self, frame: pd.DataFrame, *, required: bool = True) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return each row's site and source. Unless `required`, a row with no environment has site UNKNOWN."""
+        codes, pairs = _pairs(frame)
+        located, problems = np.zeros((len(pairs), 2), np.intp), []
+        for code, (source, environment) in enumerate(pairs):
+            try:
+                located[code] = self._locate(source, environment, required)
+            except LookupError as error:
+                problems += [(row, *error.args) for row in np.flatnonzero(codes == code)]
+        if problems:
+            raise row_error(f"Cannot place every row. The inventory's environments are {self.names}.", sorted(problems))
+        return located[codes, 0], located[codes, 1]
+
+    def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
+        matches = list(range(len(self.pairs)))
+        for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
+            # A column that the inventory did not use is ignored, like any other.
+            if name and any(pair[part] for pair in self.pairs):
+                matches = [site for site in matches if self.pairs[site][part].casefold() == name.casefold()]
+                if not matches:
+                    known = f", which are {self.sources}" if kind == "source" else ""
+                    raise LookupError(name, f"is not one of the known {kind}s{known}")
+        sources = {self.pairs[site][0] for site in matches}
+        if len(sources) > 1:
+            raise LookupError(source, f"does not say which source is meant, of {sorted(sources)}")
+        if len(matches) > 1:
+            matches = [site for site in matches if not self.pairs[site][1]] or [UNKNOWN]
+        if matches == [UNKNOWN] and required:
+            raise LookupError(environment, "does not say which environment is meant")
+        return matches[0], self.sources.index(sources.pop())
+
+
+def _pairs(frame: pd.DataFrame) -> tuple[NDArray[np.intp], list[tuple[str, str]]]:
+    """Return each row's position among the distinct (source, environment) pairs, and those pairs."""
+    rows = zip(text_column(frame, "source"), text_column(frame, "environment"), strict=True)
+    pairs: dict[tuple[str, str], int] = {}
+    return np.array([pairs.setdefault(pair, len(pairs)) for pair in rows], np.intp), list(pairs)

@@ -1,0 +1,51 @@
+"""Holding any molecule transformer inside our estimators."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from rdkit import Chem
+from scipy import sparse
+from sklearn.base import clone
+
+from sklearn_astrochem.molecules import Molecules, parse, quiet_rdkit
+from sklearn_astrochem.molecules.species import without_isotopes
+from sklearn_astrochem.vicgae import VICGAETransformer
+
+
+def clone_embedder(embedder: Any) -> Any:
+    """Return a copy that expects SMILES, as all get; ``"vicgae"`` stands for VICGAETransformer()."""
+    if isinstance(embedder, str) and embedder == "vicgae":
+        return VICGAETransformer()
+    if not hasattr(embedder, "transform"):
+        raise ValueError(f"embedder must be a transformer of molecules or 'vicgae', not {embedder!r}.")
+    embedder = clone(embedder)
+    return embedder.set_params(notation=None) if isinstance(embedder, VICGAETransformer) else embedder
+
+
+def smiles_series(smiles: Any) -> pd.Series:
+    """Return SMILES as embedders receive them: a Series whose labels are its positions."""
+    return pd.Series(smiles, dtype=object, name="smiles")
+
+
+def embed_rows(embedder: Any, molecules: Molecules) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Embed each distinct molecule once; return the vectors and each row's position among them."""
+    if isinstance(embedder, VICGAETransformer):
+        return embedder.embed(molecules.species).astype(float), molecules.codes
+    # Another embedder may depend on spelling, so each row gets the vector of its own.
+    codes, smiles = pd.factorize(smiles_series(molecules.row_smiles()))
+    return _transform(embedder, smiles), codes
+
+
+def embed_families(embedder: Any, molecules: Molecules) -> NDArray[np.float64]:
+    """Return the vector of each species' main isotopologue."""
+    if isinstance(embedder, VICGAETransformer):
+        return embedder.embed([one.family for one in molecules.species]).astype(float)
+    with quiet_rdkit():
+        return _transform(embedder, [Chem.MolToSmiles(without_isotopes(parse(text))) for text in molecules.smiles()])
+
+
+def _transform(embedder: Any, smiles: Any) -> NDArray[np.float64]:
+    vectors = embedder.transform(smiles_series(smiles))
+    return np.asarray(vectors.toarray() if sparse.issparse(vectors) else vectors, dtype=float)

@@ -1,0 +1,16 @@
+"""Reading molecules, and telling species and families apart."""
+
+from sklearn_astrochem.molecules.parsing import MAX_ATOMS, MoleculeError, parse, quiet_rdkit
+from sklearn_astrochem.molecules.reading import Molecules, molecule_column, read_molecules
+from sklearn_astrochem.molecules.species import Species
+
+__all__ = [
+    "MAX_ATOMS",
+    "MoleculeError",
+    "Molecules",
+    "Species",
+    "molecule_column",
+    "parse",
+    "quiet_rdkit",
+    "read_molecules",
+]

@@ -1,0 +1,6 @@
+"""Regressors with error bars, and the ranking of candidates."""
+
+from sklearn_astrochem.regression.bootstrap import BootstrapEnsembleRegressor
+from sklearn_astrochem.regression.column_density import ColumnDensityRegressor
+
+__all__ = ["BootstrapEnsembleRegressor", "ColumnDensityRegressor"]

@@ -1,0 +1,267 @@
+"""The paper's ensemble: one regressor, fitted on many bootstrap samples."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.metrics import r2_score
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, check_scalar, gen_batches, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from tqdm import tqdm
+
+from sklearn_astrochem._tables import as_pandas, check_option, record_columns, take_rows
+from sklearn_astrochem.datasets.base import TableEstimator
+from sklearn_astrochem.datasets.schema import read_table, refuse_linear
+from sklearn_astrochem.limits import DETECTION, refuse_limits
+from sklearn_astrochem.molecules.descriptors import compositions
+from sklearn_astrochem.regression.base import UncertainRegressorMixin, handles_limits
+from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Novelty, fit_variance
+
+_BATCH_ROWS = 50_000
+
+
+class _Sample(NamedTuple):
+    """One member's seed, how often it draws each row, and which rows it never sees."""
+
+    seed: int
+    counts: NDArray[np.intp]
+    out_of_bag: NDArray[np.intp]
+
+
+class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Average a regressor over bootstrap samples, with calibrated error bars.
+
+    Parameters
+    ----------
+    estimator : regressor or Pipeline, optional
+        By default GradientBoostingRegressor. Frames reach it as frames.
+    n_estimators : int, default=50
+        The number of members.
+    max_samples : int or float, default=1.0
+        The size of each sample, as a count or as a multiple of the rows. It may exceed them.
+    target_noise : float, default=0.0
+        Gaussian noise added to each drawn target, in dex. The paper's authors use 0.5.
+    uncertainty : {"calibrated", "spread"}, default="calibrated"
+        ``"spread"`` is the paper's standard deviation between members, which is much too small.
+        ``"calibrated"`` adds what the out-of-bag errors call for, and more for unfamiliar rows.
+    n_jobs : int, optional
+        Workers for fitting members, and for predicting many rows.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+    random_state : int or RandomState, optional
+        Seeds the samples, the noise and the members.
+
+    Attributes
+    ----------
+    estimators_ : list
+        The fitted members.
+    estimators_samples_ : list of ndarray
+        The rows that each member drew.
+    oob_prediction_ : ndarray
+        Each row's mean over the members that never saw it; NaN if there are none.
+    oob_score_ : float
+        The R² of those predictions.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = make_friedman1(random_state=0)
+    >>> model = BootstrapEnsembleRegressor(Ridge(), random_state=0).fit(X, y)
+    >>> mean, std = model.predict([X[0], X[0] + 5], return_std=True)
+    >>> bool(std[1] > std[0])
+    True
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 50,
+        *,
+        max_samples: float = 1.0,
+        target_noise: float = 0.0,
+        uncertainty: str = "calibrated",
+        n_jobs: int | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.target_noise = target_noise
+        self.uncertainty = uncertainty
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the members and calibrate the error bars.
+
+        Parameters
+        ----------
+        X, y
+            Whatever the estimator takes, and log10 column densities.
+        sample_weight : array-like, optional
+            Rows are drawn in proportion to these.
+        groups : array-like, optional
+            Rows with one label are drawn together, so that the calibration is for unseen groups.
+        """
+        check_scalar(self.n_estimators, "n_estimators", Integral, min_val=1)
+        check_scalar(self.max_samples, "max_samples", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.target_noise, "target_noise", Real, min_val=0)
+        check_option("uncertainty", self.uncertainty, ["calibrated", "spread"])
+        X, y = self._input(X, reset=True), validate_data(self, y=y, y_numeric=True, reset=False).astype(float)
+        check_consistent_length(X, y, groups)
+        refuse_linear(y, 1e8)
+        limits = self._limits(X)
+        if not handles_limits(self._base()):
+            refuse_limits(limits, type(self._base()).__name__)
+        weights = _check_weights(sample_weight, len(y))
+        groups = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        samples = [self._draw(weights, groups, rng) for _ in range(self.n_estimators)]
+        jobs = (delayed(_fit_member)(self._base(), X, y, sample, self.target_noise) for sample in samples)
+        fitted = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
+        self.estimators_, predictions = map(
+            list, zip(*tqdm(fitted, "Fitting members", len(samples), disable=not self.verbose), strict=True)
+        )
+        self.estimators_samples_ = [np.repeat(np.arange(len(y)), sample.counts) for sample in samples]
+
+        rows = np.concatenate([sample.out_of_bag for sample in samples])
+        unseen = pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(len(y)))
+        self.oob_prediction_ = unseen["mean"].to_numpy()
+        scored = np.flatnonzero(np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0))
+        self.oob_score_, self._variance, self._novelty = np.nan, None, None
+        if len(scored) >= MIN_ROWS:
+            self.oob_score_ = float(r2_score(y[scored], self.oob_prediction_[scored], sample_weight=weights[scored]))
+            distances = np.zeros(len(scored))
+            if (features := self._features(X)) is not None:
+                self._novelty = Novelty.of(features[weights > 0], groups[weights > 0], rng)
+                distances = self._novelty.distances(features[scored], groups[scored])
+            spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
+            errors = y - self.oob_prediction_
+            self._variance = fit_variance(errors[scored], spread[scored], distances, weights[scored])
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Return the members' mean, and with `return_std` also its standard deviation."""
+        check_is_fitted(self)
+        X = self._input(X, reset=False)
+        calibrate = return_std and self.uncertainty == "calibrated"
+        if calibrate and self._variance is None:
+            raise ValueError(
+                f"Error bars need at least {MIN_ROWS} out-of-bag rows. Use more rows or members, or a lower max_samples."
+            )
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+        if n_rows <= _BATCH_ROWS:
+            mean, std = self._predict_batch(X, calibrate)
+        else:
+            size = min(_BATCH_ROWS, -(-n_rows // effective_n_jobs(self.n_jobs)))
+            batches = (take_rows(X, np.arange(batch.start, batch.stop)) for batch in gen_batches(n_rows, size))
+            mean, std = np.hstack(Parallel(self.n_jobs)(delayed(self._predict_batch)(batch, calibrate) for batch in batches))
+        return (mean, std) if return_std else mean
+
+    def predict_members(self, X: Any) -> Array:
+        """Return each member's predictions, with shape (rows, members)."""
+        check_is_fitted(self)
+        return self._members(self._input(X, reset=False))
+
+    def _members(self, X: Any) -> Array:
+        return np.column_stack([member.predict(X) for member in self.estimators_]).astype(float)
+
+    def _predict_batch(self, X: Any, calibrate: bool) -> Array:
+        members = self._members(X)
+        variance = members.var(axis=1)
+        if calibrate and self._variance is not None:
+            floor, slope = self._variance
+            variance += floor + slope * (self._novelty.distances(self._features(X)) if self._novelty else 0)
+        return np.array([members.mean(axis=1), np.sqrt(variance)])
+
+    def _base(self) -> Any:
+        return GradientBoostingRegressor() if self.estimator is None else self.estimator
+
+    def _input(self, X: Any, *, reset: bool) -> Any:
+        """Make `X` indexable. Checking a table's columns is left to the members, as a query may lack some."""
+        X = as_pandas(X)
+        if isinstance(X, str):
+            raise ValueError(f"Expected a collection of rows, not one string. Put it in a list: [{X!r}].")
+        if not isinstance(X, pd.DataFrame | pd.Series) and not sparse.issparse(X):
+            X = np.asarray(X)
+        if _holds_text(X):
+            if reset:
+                record_columns(self, X)
+            return X
+        validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False)
+        return X.tocsr() if sparse.issparse(X) else X
+
+    def _draw(self, weights: Array, groups: NDArray[np.intp], rng: np.random.Generator) -> _Sample:
+        n_rows, n_groups = len(groups), groups.max() + 1
+        size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * n_rows
+        shares = np.bincount(groups, weights) / np.bincount(groups)
+        drawn = rng.multinomial(max(1, round(size * n_groups / n_rows)), shares / shares.sum())[groups]
+        # Within a group, a row's weight decides how often it comes along.
+        expected = drawn * np.divide(weights, shares[groups], out=np.zeros(n_rows), where=weights > 0)
+        counts = np.floor(expected + rng.random(n_rows)).astype(np.intp)
+        return _Sample(int(rng.integers(2**31 - 1)), counts, np.flatnonzero(drawn == 0))
+
+    def _features(self, X: Any) -> Any:
+        """Return the numbers in which novelty is measured, or None if there are none to be had."""
+        member = self.estimators_[0]
+        while _holds_text(X) and isinstance(member, Pipeline):
+            X, member = member[:-1].transform(X) if len(member) > 1 else X, member[-1]
+        if not _holds_text(X):
+            return check_array(X, accept_sparse="csr", dtype=float, ensure_all_finite=False)
+        if not isinstance(member, TableEstimator):
+            return None
+        molecules = read_table(X, member.columns, fitted_notation=member.notation_).molecules
+        return molecules.spread(compositions(molecules.species))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self._base()).input_tags
+        return tags
+
+
+def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float) -> tuple[Any, Array]:
+    """Fit one member, and predict the rows that it never saw."""
+    rng = np.random.default_rng(sample.seed)
+    member = clone(base)
+    params = member.get_params()
+    seeded = sorted(name for name in params if name.rpartition("__")[2] == "random_state")
+    member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeded})
+    # One weighted row is quicker than its repeats. Steps inside a composite would not get the weights.
+    if has_fit_parameter(member, "sample_weight") and not any("__" in name for name in params):
+        rows = np.flatnonzero(sample.counts)
+        weights = sample.counts[rows].astype(float)
+        member.fit(take_rows(X, rows), y[rows] + rng.normal(0, noise / np.sqrt(weights)), sample_weight=weights)
+    else:
+        rows = np.repeat(np.arange(len(y)), sample.counts)
+        member.fit(take_rows(X, rows), y[rows] + rng.normal(0, noise, len(rows)))
+    return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
+
+
+def _holds_text(X: Any) -> bool:
+    """Whether `X` holds molecules or labels, and not numbers alone."""
+    if isinstance(X, pd.DataFrame):
+        return not all(map(pd.api.types.is_numeric_dtype, X.dtypes))
+    return X.dtype.kind in "OUST" and (X.ndim == 1 or any(isinstance(cell, str) for cell in X[:1].ravel()))
+
+
+def _check_weights(sample_weight: Any, n_rows: int) -> Array:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"Expected one sample_weight for each of the {n_rows} rows, not shape {weights.shape}.")
+    if (weights < 0).any() or not weights.any():
+        raise ValueError("Sample weights must not be negative, and at least one weight must be non-zero.")
+    return weights

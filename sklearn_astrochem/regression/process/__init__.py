@@ -1,0 +1,1 @@
+"""The Gaussian process inside ColumnDensityRegressor: its prior, inputs, kernel and inference."""

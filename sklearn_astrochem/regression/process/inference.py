@@ -1,0 +1,120 @@
+"""Fit the kernel by marginal likelihood, and condition on detections and limits."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import linalg
+from scipy.optimize import minimize
+from scipy.special import log_ndtr
+
+from sklearn_astrochem.regression.process.inputs import Inputs
+from sklearn_astrochem.regression.process.kernel import TERMS, Covariance, term_matrices, term_variances, terms_for
+from sklearn_astrochem.regression.process.prior import Array
+
+# The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
+MAX_TUNING_ROWS = 1_200
+_SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.3, 0.35
+
+
+class Evidence(NamedTuple):
+    """Each row's value less the prior mean, its measurement variance, and its side if it is a limit."""
+
+    values: Array
+    variances: Array
+    sides: NDArray[np.int_]
+
+
+def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covariance:
+    """Return the most probable term sizes and source covariance, under weak priors."""
+    names, rows = terms_for(inputs), _tuning_rows(inputs)
+    inputs, evidence = inputs[rows], Evidence(*(part[rows] for part in evidence))
+    matrices = np.array(list(term_matrices(names, inputs, inputs)), dtype=float)
+    diagonal = np.arange(len(inputs))
+    matrices[:, diagonal, diagonal] = term_variances(names, inputs)
+    is_chemistry = np.array([TERMS[name].chemistry for name in names])
+    chemistry, local = matrices[is_chemistry], matrices[~is_chemistry]
+    source = np.eye(n_sources)[inputs.of_rows["source"]]
+
+    # The parameters: each term's log size, then a square root of the source covariance.
+    root = linalg.sqrtm(_SOURCE_CORRELATION + (1 - _SOURCE_CORRELATION) * np.eye(n_sources)).real
+    centre = np.concatenate([np.log([TERMS[name].typical for name in names]), root.ravel()])
+    freedom = np.array([TERMS[name].freedom for name in names] + [_SOURCE_FREEDOM * (n_sources > 1)] * root.size)
+
+    def unpack(steps: Array) -> tuple[Array, Array]:
+        parameters = centre + freedom * steps
+        return np.exp(2 * parameters[: len(names)]), parameters[len(names) :].reshape(root.shape)
+
+    def assemble(variances: Array, root: Array) -> tuple[Array, Array, Array]:
+        shared, sharing = np.tensordot(variances[is_chemistry], chemistry, 1), source @ root @ (source @ root).T
+        return np.tensordot(variances[~is_chemistry], local, 1) + shared * sharing, shared, sharing
+
+    def cost(steps: Array, values: Array, noise: Array) -> tuple[float, Array]:
+        variances, root = unpack(steps)
+        matrix, shared, sharing = assemble(variances, root)
+        whitener = whiten(matrix, noise)
+        precision = whitener.T @ whitener
+        weights = precision @ values
+        slope = precision - np.outer(weights, weights)
+        by_term = np.empty(len(names))
+        by_term[is_chemistry], by_term[~is_chemistry] = np.tensordot(chemistry, slope * sharing), np.tensordot(local, slope)
+        gradient = np.concatenate([by_term * variances, (source.T @ (slope * shared) @ source @ root).ravel()])
+        misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
+        return misfit + steps @ steps / 2, gradient * freedom + steps
+
+    steps = np.zeros(len(centre))
+    # With limits, their Gaussian stand-ins and the kernel are refined in turn.
+    for _ in range(3 if evidence.sides.any() else 1):
+        stand_ins = gaussian_stand_ins(assemble(*unpack(steps))[0], evidence)
+        bounds = [(-8, 8)] * len(steps)
+        steps = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-7, "maxiter": 60}).x
+    variances, root = unpack(steps)
+    return Covariance(names, variances, root @ root.T)
+
+
+def whiten(matrix: Array, noise: Array) -> Array:
+    """Return the inverse Cholesky factor of `matrix` with `noise` added to its diagonal."""
+    factor = linalg.cholesky(matrix + np.diag(noise), lower=True, overwrite_a=True, check_finite=False)
+    return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def gaussian_stand_ins(matrix: Array, evidence: Evidence) -> tuple[Array, Array]:
+    """Return a value and a variance for each row, with each limit replaced by expectation propagation."""
+    values, noise, limited = evidence.values.copy(), evidence.variances.copy(), evidence.sides != 0
+    if not limited.any():
+        return values, noise
+    # What the detections alone say about the limited rows.
+    whitener = whiten(matrix[~limited][:, ~limited], noise[~limited])
+    links = whitener @ matrix[~limited][:, limited]
+    mean, covariance = links.T @ (whitener @ values[~limited]), matrix[limited][:, limited] - links.T @ links
+    bounds, sides, softness = values[limited] - mean, evidence.sides[limited], noise[limited]
+
+    precision, pull = np.full(len(bounds), 1e-6), np.zeros(len(bounds))
+    for _ in range(50):
+        whitener = whiten(covariance, 1 / precision)
+        inverse_diagonal = (whitener**2).sum(axis=0)
+        # Each limited row as all the others predict it, then cut off at its bound.
+        cavity_mean = pull / precision - whitener.T @ (whitener @ (pull / precision)) / inverse_diagonal
+        cavity_variance = 1 / inverse_diagonal - 1 / precision
+        scale = np.sqrt(cavity_variance + softness)
+        z = sides * (cavity_mean - bounds) / scale
+        hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+        shift, shrink = sides * hazard / scale, hazard * (z + hazard) / scale**2
+        new_precision = np.clip(shrink / np.maximum(1 - cavity_variance * shrink, 1e-9), 1e-6, 1e6)
+        new_pull = shift + new_precision * (cavity_mean + cavity_variance * shift)
+        change = np.abs([new_precision - precision, new_pull - pull]) / (1 + precision)
+        precision, pull = 0.3 * precision + 0.7 * new_precision, 0.3 * pull + 0.7 * new_pull
+        if change.max() < 1e-3:
+            break
+    values[limited], noise[limited] = mean + pull / precision, 1 / precision
+    return values, noise
+
+
+def _tuning_rows(inputs: Inputs) -> NDArray[np.intp]:
+    """Choose a bounded number of rows: whole families in a fixed random order, but no more than 50 rows of any."""
+    rng, family = np.random.default_rng(0), inputs.per_row("family")
+    shuffled = rng.permutation(len(family))
+    surplus = pd.Series(family[shuffled]).groupby(family[shuffled]).cumcount().to_numpy() >= 50
+    order = np.lexsort([rng.permutation(family.max() + 1)[family[shuffled]], surplus])
+    return np.sort(shuffled[order][:MAX_TUNING_ROWS])

@@ -1,0 +1,75 @@
+"""What chemistry says before any inventory is seen."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.molecules.descriptors import COMPOSITION, compositions
+from sklearn_astrochem.molecules.formulae import isotope_name
+from sklearn_astrochem.molecules.isotopes import natural_ratio, read_isotope
+from sklearn_astrochem.molecules.parsing import ELEMENTS
+
+Array = NDArray[np.float64]
+
+# Solar abundances from H to Zn, rounded, as log10(X/H) + 12. Heavier elements all count as 2.
+_SOLAR = dict(zip(ELEMENTS, [
+    12, 10.9, 1.1, 1.4, 2.7, 8.4, 7.8, 8.7, 4.6, 7.9, 6.2, 7.6, 6.5, 7.5, 5.4,
+    7.1, 5.5, 6.4, 5.0, 6.3, 3.2, 5.0, 3.9, 5.6, 5.4, 7.5, 5.0, 6.2, 4.2, 4.6,
+], strict=False))  # fmt: skip
+
+# Trend: (the slope expected, in dex a unit, and how far an inventory may plausibly differ).
+TRENDS = {
+    "log size": (-1.0, 0.5),
+    "scarcest element": (0.5, 0.3),
+    "cation": (-1.0, 0.7),
+    "anion": (-1.0, 0.7),
+    "radical": (0.0, 0.4),
+    "log rings": (0.0, 0.5),
+    "saturation": (0.0, 0.5),
+    **{f"log {element}": (0.0, 0.5) for element in ("H", "C", "N", "O", "S")},
+}
+SLOPES, SLOPE_ERRORS = np.array(list(TRENDS.values())).T
+
+
+def trends(families: Sequence[Species]) -> Array:
+    """Return the features named in TRENDS. Counts enter as logarithms, so that large molecules stay plausible."""
+    counts = dict(zip(COMPOSITION, compositions(families).T, strict=True))
+    size = np.array([one.size for one in families], dtype=float)
+    scarcest = [min(_SOLAR.get(element, 2.0) for element in one.elements) for one in families]
+    return np.column_stack(
+        [
+            np.log(size),
+            np.minimum(scarcest, _SOLAR["O"]) - _SOLAR["C"],
+            counts["cation"],
+            counts["anion"],
+            counts["radical"],
+            np.log1p(counts["rings"]),
+            counts["H"] / (2 * size + 2),
+            *(np.log1p(counts[element]) for element in ("H", "C", "N", "O", "S")),
+        ]
+    )
+
+
+def check_isotope_ratios(ratios: Mapping[str, float] | None) -> dict[str, float]:
+    """Return the user's ratios under standard names."""
+    for name, ratio in (ratios or {}).items():
+        if not (isinstance(ratio, Real) and 1 <= float(ratio) < np.inf):
+            raise ValueError(f"isotope_ratios[{name!r}] must be main over rare, such as 69 for 13C, not {ratio!r}.")
+    return {isotope_name(*read_isotope(name)): ratio for name, ratio in (ratios or {}).items()}
+
+
+def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
+    """Return log10 of an isotope's expected share, and how uncertain that is, in dex.
+
+    The heavy isotopes are held close. Left free, their ratios shrink, since a rare
+    isotopologue is detected only where its parent is abundant.
+    """
+    if name in given:
+        return -np.log10(given[name]), 0.02
+    if name == "D":
+        return -2.3, 1.0  # Molecules are enriched far beyond the elemental D/H, by varying amounts.
+    ratio = natural_ratio(name)
+    return (-np.log10(ratio), 0.08) if ratio else (-5.0, 2.0)
