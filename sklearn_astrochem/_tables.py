@@ -1,10 +1,11 @@
-"""Table handling that every layer shares."""
+"""Handling of tables and parameters that every layer shares."""
 
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_random_state
 
 _ROWS_SHOWN = 20
 
@@ -72,3 +73,8 @@ def take_rows(X: Any, rows: Any) -> Any:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def draw_seed(random_state: Any) -> int:
+    """Draw a seed from a `random_state` parameter, leaving NumPy's global generator alone."""
+    return int((np.random.RandomState() if random_state is None else check_random_state(random_state)).randint(2**30))

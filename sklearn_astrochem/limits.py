@@ -11,7 +11,7 @@ from sklearn_astrochem._tables import as_pandas, find_column, refuse_rows
 UPPER, DETECTION, LOWER = -1, 0, 1
 NAMES = {UPPER: "upper", DETECTION: "none", LOWER: "lower"}
 
-_SPELLINGS = {
+SPELLINGS = {
     **dict.fromkeys(["upper", "upper limit", "ul", "<", "<=", "≤", "≲"], UPPER),
     **dict.fromkeys(["lower", "lower limit", "ll", ">", ">=", "≥", "≳"], LOWER),
     **dict.fromkeys(["none", "", "-", "=", "detection", "detected"], DETECTION),
@@ -21,7 +21,7 @@ _SPELLINGS = {
 def limit_sides(marks: Any) -> NDArray[np.int_]:
     """Turn limit marks into the side on which the truth lies: UPPER, DETECTION or LOWER."""
     marks = pd.Series(np.asarray(marks, dtype=object), dtype=object)
-    sides = marks.where(marks.notna(), "").astype(str).str.strip().str.lower().map(_SPELLINGS)
+    sides = marks.where(marks.notna(), "").astype(str).str.strip().str.lower().map(SPELLINGS)
     refuse_rows(sides.isna(), marks, "Cannot read the limit column.", "is not 'upper', 'lower', 'none' or empty")
     return sides.to_numpy(int)
 

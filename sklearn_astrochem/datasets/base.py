@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import record_columns
+from sklearn_astrochem.datasets.inventory import Inventory
 from sklearn_astrochem.datasets.schema import Table, check_named_columns, read_table
 
 
@@ -18,18 +19,24 @@ class TableEstimator(BaseEstimator):
     notation: str | None
 
     def _training_table(self, X: Any, **options: Any) -> Table:
-        check_named_columns(X, self.columns)
-        table = read_table(X, self.columns, self._notation(), **options)
-        if not len(table):
+        """Read `X` for fitting, and remember its columns, notation and inventory."""
+        check_named_columns(X, self._columns())
+        table = read_table(X, self._columns(), self._notation(), **options)
+        if not table.molecules.species:
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
         record_columns(self, X)
         self.notation_ = table.molecules.notation
+        self.inventory_ = Inventory.of(table.readable()[0])
+        self.sites_ = self.inventory_.sites
         return table
 
     def _query_table(self, X: Any, **options: Any) -> Table:
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
-        return read_table(X, self.columns, self._notation(), fitted_notation=self.notation_, **options)
+        return read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
+
+    def _columns(self) -> Mapping[str, str]:
+        return self.columns or {}
 
     def _notation(self) -> str | None:
         """Return the notation set here or on the embedder."""

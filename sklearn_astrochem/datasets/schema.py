@@ -67,6 +67,10 @@ class Table:
         """Return each row's SMILES; all rows must be good."""
         return np.array(self.molecules.row_smiles(), dtype=object)
 
+    def physical_frame(self) -> pd.DataFrame:
+        """Return the molecules as SMILES, with their labels, places, limits and conditions."""
+        return self.frame.filter(["species", "source", "environment", "limit", *CONDITIONS]).assign(smiles=self.smiles())
+
     def labels(self) -> NDArray[np.object_]:
         """Return each row's label, or else its formula."""
         formulae = np.array([one.formula for one in self.molecules.species], dtype=object)[self.molecules.codes]

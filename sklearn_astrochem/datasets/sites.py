@@ -1,5 +1,6 @@
 """Sites: the environments of each source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,19 @@ class Sites:
             raise row_error(f"Cannot place every row. The inventory's environments are {self.names}.", sorted(problems))
         return located[codes, 0], located[codes, 1]
 
-    def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
+    def select(self, source: str | None, environment: str | Sequence[str] | None) -> list[int]:
+        """Return the sites with these names, where None stands for all."""
+        found: list[int] = []
+        for name in [environment or ""] if environment is None or isinstance(environment, str) else environment:
+            if name and not any(pair[1] for pair in self.pairs):
+                raise ValueError(f"The inventory has no environments, so there is none called {name!r}.")
+            try:
+                found += self._matches(source or "", " ".join(str(name).split()))
+            except LookupError as error:
+                raise ValueError(f"{error.args[0]!r} {error.args[1]}. The inventory's environments are {self.names}.") from None
+        return list(dict.fromkeys(found))
+
+    def _matches(self, source: str, environment: str) -> list[int]:
         matches = list(range(len(self.pairs)))
         for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
             # A column that the inventory did not use is ignored, like any other.
@@ -72,6 +85,10 @@ class Sites:
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
+        return matches
+
+    def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
+        matches = self._matches(source, environment)
         sources = {self.pairs[site][0] for site in matches}
         if len(sources) > 1:
             raise LookupError(source, f"does not say which source is meant, of {sorted(sources)}")

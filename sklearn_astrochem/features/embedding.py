@@ -1,16 +1,16 @@
 """Holding any molecule transformer inside our estimators."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from rdkit import Chem
 from scipy import sparse
 from sklearn.base import clone
 
-from sklearn_astrochem.molecules import Molecules, parse, quiet_rdkit
-from sklearn_astrochem.molecules.species import without_isotopes
+from sklearn_astrochem.molecules import Molecules, Species
+from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
@@ -38,12 +38,11 @@ def embed_rows(embedder: Any, molecules: Molecules) -> tuple[NDArray[np.float64]
     return _transform(embedder, smiles), codes
 
 
-def embed_families(embedder: Any, molecules: Molecules) -> NDArray[np.float64]:
+def embed_families(embedder: Any, species: Sequence[Species]) -> NDArray[np.float64]:
     """Return the vector of each species' main isotopologue."""
     if isinstance(embedder, VICGAETransformer):
-        return embedder.embed([one.family for one in molecules.species]).astype(float)
-    with quiet_rdkit():
-        return _transform(embedder, [Chem.MolToSmiles(without_isotopes(parse(text))) for text in molecules.smiles()])
+        return embedder.embed([one.family for one in species]).astype(float)
+    return _transform(embedder, [to_smiles(one.family) for one in species])
 
 
 def _transform(embedder: Any, smiles: Any) -> NDArray[np.float64]:

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem.datasets.base import TableEstimator
 from sklearn_astrochem.datasets.schema import CONDITIONS, Table
-from sklearn_astrochem.datasets.sites import Sites
 from sklearn_astrochem.limits import UPPER
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
@@ -77,14 +76,12 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         """Remember the conditions of the detected molecules."""
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         table = self._training_table(X)
-        self.sites_ = Sites.of(table.frame)
         self._site, self._source = self.sites_.locate(table.frame)
         # The conditions beside an upper limit were assumed, not measured.
         self._values = np.where((table.limits() == UPPER)[:, None], np.nan, table.conditions())
         families: dict[Species, int] = {}
         self._family = np.array([families.setdefault(one.family, len(families)) for one in table.molecules.per_row()])
         self._fingerprints = fingerprints(list(families))
-        self._labels, self._smiles = table.labels().tolist(), table.smiles().tolist()
         self._names = list(table.frame.columns)
         self.conditions_ = [name for name, values in zip(CONDITIONS, self._values.T, strict=True) if np.isfinite(values).any()]
         return self
@@ -110,7 +107,7 @@ class ConditionImputer(TransformerMixin, TableEstimator):
             ``smiles``, its ``similarity``, its ``weight``, and the ``value`` that it lends.
         """
         records = [
-            (row, loan.condition, self._labels[donor], self._smiles[donor], similarity, weight, value)
+            (row, loan.condition, self.inventory_.labels[donor], self.inventory_.smiles[donor], similarity, weight, value)
             for loan in self._loans(self._query_table(X))
             for row, *lenders in zip(*loan[1:], strict=True)
             for donor, similarity, weight, value in zip(*lenders, strict=True)

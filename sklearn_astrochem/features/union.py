@@ -16,7 +16,6 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.datasets.base import TableEstimator
 from sklearn_astrochem.datasets.schema import CONDITIONS, Table, as_numbers, text_column
-from sklearn_astrochem.datasets.sites import Sites
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
 from sklearn_astrochem.features.imputer import ConditionImputer
 from sklearn_astrochem.limits import refuse_limits
@@ -96,7 +95,6 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         if y is not None:
             refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
         table, good = table.readable()
-        self.sites_ = Sites.of(table.frame)
         self.embedder_ = clone_embedder(self.embedder)
         self.embedder_.fit(smiles_series(table.smiles()), None if y is None else np.asarray(y)[good])
         self.imputer_ = None
@@ -104,7 +102,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
             if isinstance(self.imputer, str):
                 check_option("imputer", self.imputer, ["similar"])
             self.imputer_ = ConditionImputer() if isinstance(self.imputer, str) else clone(self.imputer)
-            self.imputer_.fit(self._for_imputer(table))
+            self.imputer_.fit(table.physical_frame())
 
         self._choose_columns(table)
         vectors, codes = embed_rows(self.embedder_, table.molecules)
@@ -179,18 +177,13 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         }
         unknown = [name for name in CONDITIONS if name in self._numeric and np.isnan(values[name]).any()]
         if unknown and self.imputer_ is not None:
-            filled = self.imputer_.transform(self._for_imputer(table))
+            filled = self.imputer_.transform(table.physical_frame())
             values.update({name: np.asarray(filled[name]) for name in unknown})
         for name in set(self._numeric) - set(values):
             values[name] = as_numbers(table.frame[name], name)
         for name in set(self._categorical) - set(values):
             values[name] = text_column(table.frame, name)
         return pd.DataFrame({name: values[name] for name in self._numeric + self._categorical}, index=range(len(table)))
-
-    @staticmethod
-    def _for_imputer(table: Table) -> pd.DataFrame:
-        kept = table.frame.filter(["species", "source", "environment", "limit", *CONDITIONS])
-        return kept.assign(smiles=table.smiles())
 
     def _join(self, vectors: NDArray[np.float64], physical: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([pd.DataFrame(vectors, physical.index, self._embedded), physical], axis=1)

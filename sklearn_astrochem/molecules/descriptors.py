@@ -9,12 +9,13 @@ from rdkit.Chem import rdFingerprintGenerator
 from scipy import sparse
 
 from sklearn_astrochem.molecules.formulae import element_counts
+from sklearn_astrochem.molecules.lewis import Valences
 from sklearn_astrochem.molecules.parsing import PERIODIC_TABLE
 from sklearn_astrochem.molecules.species import NON_METALS, Species
 
 _ELEMENTS = ("H", "C", "N", "O", "S", "Si", "P")
 _HALOGENS = ("F", "Cl", "Br", "I")
-COMPOSITION = (*_ELEMENTS, "halogens", "metals", "cation", "anion", "radical", "rings")
+COMPOSITION = (*_ELEMENTS, "halogens", "metals", "cation", "anion", "radical", "rings", "unpaired")
 
 _BINS, _MAX_COUNT = 4096, 16
 _MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_BINS, useBondTypes=False)
@@ -59,6 +60,8 @@ def _describe(family: Species) -> tuple[tuple[int, ...], NDArray[np.int32]]:
         int(family.charge < 0),
         electrons % 2,
         graph.GetNumBonds() - graph.GetNumAtoms() + family.skeleton.count(".") + 1,
+        # How reactive it is: 0 for ordinary molecules, 1 for radicals, 2 for carbenes and isocyanides.
+        min(2, max(0, Valences.of(graph).pair({}).unpaired - abs(family.charge))),
     )
     substructures = _MORGAN.GetCountFingerprint(graph).GetNonzeroElements()
     return totals, np.array([list(substructures), list(substructures.values())], np.int32)

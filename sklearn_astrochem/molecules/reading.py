@@ -82,7 +82,7 @@ class Molecules:
 
 
 def read_molecules(
-    X: Any, notation: str | None = None, *, errors: str = "raise", n_jobs: int | None = None
+    X: Any, notation: str | None = None, *, default: str = "smiles", errors: str = "raise", n_jobs: int | None = None
 ) -> Molecules:
     """Read and identify molecules, never dropping a row.
 
@@ -92,7 +92,9 @@ def read_molecules(
         SMILES, SELFIES or RDKit molecules. A frame has one column, or one called
         ``smiles`` or ``selfies``.
     notation : {"smiles", "selfies"}, optional
-        By default SELFIES if the column is called ``selfies``, and otherwise SMILES.
+        By default the column's name, if that is ``smiles`` or ``selfies``.
+    default : {"smiles", "selfies"}, default="smiles"
+        The notation if neither of those gives one.
     errors : {"raise", "nan"}, default="raise"
         Whether bad rows raise one ValueError, or get the code -1.
     n_jobs : int, optional
@@ -103,7 +105,7 @@ def read_molecules(
     Molecules
     """
     check_option("errors", errors, ["raise", "nan"])
-    values, notation = molecule_column(X, notation)
+    values, notation = molecule_column(X, notation, default)
     items = values.tolist()
     # Only text is safe to hash, so anything else stands for itself.
     keys = [item if isinstance(item, str) else row for row, item in enumerate(items)]
@@ -164,12 +166,13 @@ def _identify_all(items: Sequence[Any], notation: str) -> list[Species | str]:
     with quiet_rdkit():
         for item in items:
             try:
-                outcomes.append(_identify(item, notation) if isinstance(item, str) else Species.from_mol(parse(item)))
+                outcomes.append(identify(item, notation) if isinstance(item, str) else Species.from_mol(parse(item)))
             except MoleculeError as error:
                 outcomes.append(str(error))
     return outcomes
 
 
 @lru_cache(maxsize=65_536)
-def _identify(text: str, notation: str) -> Species:
+def identify(text: str, notation: str) -> Species:
+    """Return the species of one string, or raise MoleculeError."""
     return Species.from_mol(parse(text, notation))

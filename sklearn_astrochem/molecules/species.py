@@ -59,7 +59,7 @@ class Species(NamedTuple):
         """Identify the species of a molecule that `parse` returned."""
         skeleton = parent = _skeleton(mol)
         if _ISOTOPE.search(skeleton):
-            parent = _skeleton(without_isotopes(mol))
+            parent = _skeleton(parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol))))
         return cls(skeleton, Chem.GetFormalCharge(mol), parent)
 
     @property
@@ -94,7 +94,7 @@ class Species(NamedTuple):
 
     @property
     def formula(self) -> str:
-        """The Hill formula with isotopes and charge, such as ``[13C]H3DO``."""
+        """The formula with isotopes and charge, such as ``[13C]H3DO``."""
         return format_formula(self.atoms, self.charge)
 
     def graph(self) -> Chem.Mol:
@@ -103,11 +103,6 @@ class Species(NamedTuple):
         graph.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(graph)
         return graph
-
-
-def without_isotopes(mol: Chem.Mol) -> Chem.Mol:
-    """Return the main isotopologue of a molecule."""
-    return parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol)))
 
 
 def _skeleton(mol: Chem.Mol) -> str:

@@ -2,5 +2,6 @@
 
 from sklearn_astrochem.regression.bootstrap import BootstrapEnsembleRegressor
 from sklearn_astrochem.regression.column_density import ColumnDensityRegressor
+from sklearn_astrochem.regression.ranking import rank_candidates
 
-__all__ = ["BootstrapEnsembleRegressor", "ColumnDensityRegressor"]
+__all__ = ["BootstrapEnsembleRegressor", "ColumnDensityRegressor", "rank_candidates"]

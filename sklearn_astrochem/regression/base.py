@@ -56,13 +56,14 @@ def inner_models(model: Any) -> Iterator[Any]:
 
 
 def table_reader(model: Any) -> Any:
-    """Return the first of our estimators in `model` that reads the table, or None."""
-    return next((part for part in inner_models(model) if isinstance(part, TableEstimator)), None)
+    """Return the first of our estimators in `model` that turns the table into predictions or features, or None."""
+    readers = (part for part in inner_models(model) if isinstance(part, TableEstimator))
+    return next((part for part in readers if not hasattr(part, "explain")), None)
 
 
 def columns_of(model: Any) -> dict[str, str]:
     """Return the user's own column names, as `model` was told them."""
-    return dict(getattr(table_reader(model), "columns", None) or {})
+    return dict(next((part.columns for part in inner_models(model) if isinstance(part, TableEstimator) and part.columns), {}))
 
 
 def notation_of(model: Any) -> str | None:

@@ -12,17 +12,18 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, check_scalar, gen_batches, get_tags
+from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar, gen_batches, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 from tqdm import tqdm
 
-from sklearn_astrochem._tables import as_pandas, check_option, record_columns, take_rows
+from sklearn_astrochem._tables import as_pandas, check_option, draw_seed, record_columns, take_rows
 from sklearn_astrochem.datasets.base import TableEstimator
+from sklearn_astrochem.datasets.inventory import Inventory
 from sklearn_astrochem.datasets.schema import read_table, refuse_linear
 from sklearn_astrochem.limits import DETECTION, refuse_limits
 from sklearn_astrochem.molecules.descriptors import compositions
-from sklearn_astrochem.regression.base import UncertainRegressorMixin, handles_limits
+from sklearn_astrochem.regression.base import UncertainRegressorMixin, columns_of, handles_limits, notation_of, table_reader
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Novelty, fit_variance
 
 _BATCH_ROWS = 50_000
@@ -127,7 +128,12 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         weights = _check_weights(sample_weight, len(y))
         groups = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
 
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        self.inventory_ = None
+        if table_reader(self._base()) is not None:
+            table = read_table(X, columns_of(self), notation_of(self), errors="nan")
+            self.inventory_ = None if table.molecules.problems else Inventory.of(table)
+
+        rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [self._draw(weights, groups, rng) for _ in range(self.n_estimators)]
         jobs = (delayed(_fit_member)(self._base(), X, y, sample, self.target_noise) for sample in samples)
         fitted = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
@@ -207,7 +213,13 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         n_rows, n_groups = len(groups), groups.max() + 1
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * n_rows
         shares = np.bincount(groups, weights) / np.bincount(groups)
-        drawn = rng.multinomial(max(1, round(size * n_groups / n_rows)), shares / shares.sum())[groups]
+        drawn = rng.multinomial(max(1, round(size * n_groups / n_rows)), shares / shares.sum())
+        if self.inventory_ is not None:
+            # A member that missed an environment altogether could not predict for it.
+            for site in np.setdiff1d(self.inventory_.site, self.inventory_.site[drawn[groups] > 0]):
+                rows = np.flatnonzero((self.inventory_.site == site) & (weights > 0))
+                drawn[groups[rng.choice(rows, min(1, len(rows)))]] = 1
+        drawn = drawn[groups]
         # Within a group, a row's weight decides how often it comes along.
         expected = drawn * np.divide(weights, shares[groups], out=np.zeros(n_rows), where=weights > 0)
         counts = np.floor(expected + rng.random(n_rows)).astype(np.intp)

@@ -13,11 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._parallel import WORTH_WORKERS
 from sklearn_astrochem.datasets.base import TableEstimator
 from sklearn_astrochem.datasets.schema import ERROR, Table, read_target
-from sklearn_astrochem.datasets.sites import Sites
 from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
 from sklearn_astrochem.limits import DETECTION, NAMES
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
-from sklearn_astrochem.regression.process.inference import Evidence, fit_covariance, gaussian_stand_ins, whiten
+from sklearn_astrochem.regression.process.inference import Evidence, Posterior, fit_covariance, fit_tails
 from sklearn_astrochem.regression.process.inputs import InputEncoder, Inputs
 from sklearn_astrochem.regression.process.prior import Array, check_isotope_ratios, isotope_prior
 
@@ -40,7 +39,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         Gives the vectors for one of the terms; None leaves that term out.
     isotope_ratios : dict, optional
         Ratios of main to rare isotope that you know for the source, such as ``{"13C": 45}``.
-        The others start from terrestrial values, except D/H, which is learned.
+        The others start from terrestrial values (68 for 13C), and D/H is learned.
     columns : dict, optional
         Your own names for columns, such as ``{"smiles": "structure", "t_rot": "Tex"}``.
     notation : {"smiles", "selfies"}, optional
@@ -98,31 +97,31 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             )
         ratios = check_isotope_ratios(self.isotope_ratios)
         table = self._training_table(X)
-        y, sides, sites = read_target(y, len(table)), table.limits(), Sites.of(table.frame)
+        y, sides, sites = read_target(y, len(table)), table.limits(), self.sites_
         if sides.all():
             raise ValueError("Every row is a limit, and at least one detection is needed.")
         if len(sites.sources) > MAX_SOURCES:
             raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {len(sites.sources)}.")
-        embedder = None if self.embedder is None else clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
+        self.embedder_ = None
+        if self.embedder is not None:
+            self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
 
-        self.sites_, self._encoder = sites, InputEncoder(table, sites, embedder, ratios)
+        self._encoder = InputEncoder(table, self.inventory_, self.embedder_, ratios)
         self._train = inputs = self._encoder.inputs(table)
         source, excess = inputs.of_rows["source"], y - inputs.per_row("prior mean")
         levels = pd.Series(excess).where(sides == DETECTION).groupby(source).mean()
         self._levels = levels.fillna(levels.mean()).to_numpy()
         evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, sides)
 
-        self._covariance = fit_covariance(inputs, evidence, len(sites.sources))
-        matrix = self._covariance.within(inputs)
-        self._values, noise = gaussian_stand_ins(matrix, evidence)
-        self._whitener = whiten(matrix, noise)
-        self._weights = self._whitener.T @ (self._whitener @ self._values)
-        # Plain lists, not frames, so that skops can store a fitted model.
-        places = sites.frame().iloc[inputs.of_rows["site"]].to_dict("list")
-        self._rows = {"species": table.labels().tolist(), "smiles": table.smiles().tolist(), **places, "observed": y}
-        if sides.any():
-            self._rows["limit"] = [NAMES[side] for side in sides]
-        self._leave_one_out(evidence, noise)
+        covariance = fit_covariance(inputs, evidence, len(sites.sources))
+        posterior = Posterior.of(covariance.within(inputs), evidence)
+        # Outliers are judged before the heavy tails make room for them.
+        residual, std = posterior.leave_one_out(evidence)
+        self._residuals = {"predicted": y - residual, "std": std, "z": np.where(sides * residual < 0, 0, residual / std)}
+        self._covariance = fit_tails(covariance, inputs, posterior.values, posterior.noise)
+        _, _, self._whitener, self._weights = Posterior.of(self._covariance.within(inputs), evidence)
+
+        self._measured = {"observed": y, **({"limit": [NAMES[side] for side in sides]} if sides.any() else {})}
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -153,7 +152,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         for rows, inputs in self._batches(table):
             weights = self._covariance.between(inputs, self._train) @ self._whitener.T @ self._whitener
             best = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :top]
-            leaned_on = pd.DataFrame(self._rows).iloc[best.ravel()].reset_index(names="training_row")
+            leaned_on = self.inventory_.frame().assign(**self._measured).iloc[best.ravel()].reset_index(names="training_row")
             leaned_on.insert(0, "row", np.repeat(rows, best.shape[1]))
             found.append(leaned_on.assign(weight=np.take_along_axis(weights, best, axis=1).ravel()))
         return pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else pd.DataFrame()
@@ -173,7 +172,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return pd.DataFrame({**self._rows, **self._residuals}).sort_values("z", key=abs, ascending=False, kind="stable")
+        return self.inventory_.frame().assign(**self._measured, **self._residuals).sort_values("z", key=abs, ascending=False, kind="stable")
 
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
@@ -188,13 +187,6 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
                     records.append((source, name, 10 ** -(share + error * link @ self._weights), log_error, 10**-share))
         ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index("isotope")
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
-
-    def _leave_one_out(self, evidence: Evidence, noise: Array) -> None:
-        precision = np.einsum("ij,ij->j", self._whitener, self._whitener)
-        residual = evidence.values - (self._values - self._weights / precision)
-        std = np.sqrt(1 / precision - noise + evidence.variances)
-        z = np.where(evidence.sides * residual < 0, 0, residual / std)
-        self._residuals = {"predicted": self._rows["observed"] - residual, "std": std, "z": z}
 
     def _parts(self, table: Table) -> Iterator[NDArray[np.intp]]:
         """Split a query into parts, with the rows of a molecule together, after checking all of it."""

@@ -15,7 +15,7 @@ def main() -> None:
     """Build the corpus, train from scratch and save the encoder."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="where to write the encoder")
-    parser.add_argument("--steps", type=int, default=24_000)
+    parser.add_argument("--steps", type=int, default=11_000)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--exclude", type=Path, nargs="*", default=[], help="files whose SMILES stay out of the corpus")
     args = parser.parse_args()

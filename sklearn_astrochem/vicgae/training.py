@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from rdkit import Chem
 from torch import Tensor, nn
 from tqdm import trange
 
 from sklearn_astrochem._parallel import map_chunks
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import composition
+from sklearn_astrochem.molecules.spelling import random_spelling
 from sklearn_astrochem.vicgae.network import Autoencoder
 from sklearn_astrochem.vicgae.tokens import FIELDS, MASK, similar_lengths, tokenize
 
-LOSS_WEIGHTS = {"spelling": 2.0, "variance": 6.0, "invariance": 8.0, "covariance": 1.0, "counts": 10.0}
+LOSS_WEIGHTS = {"spelling": 2.0, "variance": 15.0, "invariance": 25.0, "covariance": 1.0, "counts": 20.0}
 MASK_RATE = 0.15
 N_VIEWS = 4
 
@@ -101,15 +101,10 @@ def _mask(sequence: bytes, rng: np.random.Generator) -> bytes:
 
 
 def _examples(species: Sequence[Species], seed: int) -> list[Example]:
-    examples = []
+    examples, rng = [], np.random.default_rng(seed)
     for one in species:
-        spellings = [
-            spelling
-            for source in (one, one.family)
-            for spelling in Chem.MolToRandomSmilesVect(
-                source.graph(), N_VIEWS // 2, randomSeed=seed + 1 + (source is one), allHsExplicit=True
-            )
-        ]
+        graphs = [one.graph(), one.family.graph()] * (N_VIEWS // 2)
+        spellings = [random_spelling(graph, rng, allHsExplicit=True) for graph in graphs]
         views = [tokenize(spelling, one.charge) for spelling in spellings]
         examples.append(Example(tokenize(one.skeleton, one.charge), views, composition(one)))
     return examples

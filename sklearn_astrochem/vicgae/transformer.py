@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import check_option, record_columns
+from sklearn_astrochem._tables import check_option, draw_seed, record_columns
 from sklearn_astrochem.limits import limits_in, refuse_limits
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
@@ -126,8 +126,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Return one vector for each row of `X`, in the notation seen in `fit` unless it names its own."""
         check_is_fitted(self)
-        column, notation = molecule_column(X, self.notation, default=self.notation_)
-        molecules = read_molecules(column, notation, errors=self.errors, n_jobs=self.n_jobs)
+        molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors, n_jobs=self.n_jobs)
         return molecules.spread(self.embed(molecules.species))
 
     def embed(self, species: Sequence[Species]) -> NDArray[np.float32]:
@@ -161,7 +160,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
             "steps": int(check_scalar(self.max_steps, "max_steps", Integral, min_val=1)),
             "batch_size": int(check_scalar(self.batch_size, "batch_size", Integral, min_val=2)),
             "learning_rate": float(check_scalar(rate, "learning_rate", Real, min_val=0, include_boundaries="neither")),
-            "seed": int(check_random_state(self.random_state).randint(2**30)),
+            "seed": draw_seed(self.random_state),
             "device": str(self.device),
         }
         weights, losses = train(

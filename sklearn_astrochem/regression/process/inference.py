@@ -1,5 +1,6 @@
 """Fit the kernel by marginal likelihood, and condition on detections and limits."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
 from sklearn_astrochem.regression.process.inputs import Inputs
-from sklearn_astrochem.regression.process.kernel import TERMS, Covariance, term_matrices, term_variances, terms_for
+from sklearn_astrochem.regression.process.kernel import TERMS, Covariance, groups_of, term_matrices, term_variances, terms_for
 from sklearn_astrochem.regression.process.prior import Array
 
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_200
+_DEGREES_OF_FREEDOM = 4
 _SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.3, 0.35
 
 
@@ -71,6 +73,55 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         steps = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-7, "maxiter": 60}).x
     variances, root = unpack(steps)
     return Covariance(names, variances, root @ root.T)
+
+
+def fit_tails(covariance: Covariance, inputs: Inputs, values: Array, noise: Array) -> Covariance:
+    """Give each group of the heavy-tailed terms its own variance, as under Student's t.
+
+    An exceptional family, or an optically thick one, then no longer drags its neighbours along.
+    """
+    matrix, source = covariance.within(inputs), inputs.of_rows["source"]
+    blocks, tails = {}, {}
+    for name, variance in zip(covariance.names, covariance.variances, strict=True):
+        if TERMS[name].heavy_tailed:
+            group = groups_of(name, inputs)
+            pairs = np.nonzero(group[:, None] == group)
+            sharing = covariance.sources[source[pairs[0]], source[pairs[1]]] if TERMS[name].chemistry else 1
+            blocks[name], tails[name] = (pairs, group[pairs[0]], variance * sharing), np.ones(group.max() + 2)
+    for _ in range(4):
+        whitener = whiten(matrix, noise)
+        precision = whitener.T @ whitener
+        weights = precision @ values
+        for name, (pairs, group, entries) in blocks.items():
+            old = tails[name][:-1]
+            observed = old**2 * np.bincount(group, entries * weights[pairs[0]] * weights[pairs[1]])
+            expected = old * np.bincount(group, entries * precision[pairs])
+            new = (_DEGREES_OF_FREEDOM - 2 + observed) / (_DEGREES_OF_FREEDOM + expected)
+            matrix[pairs] += entries * (new - old)[group]
+            tails[name][:-1] = new
+    return replace(covariance, tails=tails)
+
+
+class Posterior(NamedTuple):
+    """The rows as Gaussian observations, and the factors that predictions need."""
+
+    values: Array
+    noise: Array
+    whitener: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, matrix: Array, evidence: Evidence) -> "Posterior":
+        """Condition a prior covariance on the evidence."""
+        values, noise = gaussian_stand_ins(matrix, evidence)
+        whitener = whiten(matrix, noise)
+        return cls(values, noise, whitener, whitener.T @ (whitener @ values))
+
+    def leave_one_out(self, evidence: Evidence) -> tuple[Array, Array]:
+        """Return each row's residual from the prediction of all the others, and its standard deviation."""
+        precision = np.einsum("ij,ij->j", self.whitener, self.whitener)
+        predicted = self.values - self.weights / precision
+        return evidence.values - predicted, np.sqrt(1 / precision - self.noise + evidence.variances)
 
 
 def whiten(matrix: Array, noise: Array) -> Array:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sklearn_astrochem.datasets.inventory import Inventory
 from sklearn_astrochem.datasets.schema import Table
-from sklearn_astrochem.datasets.sites import UNKNOWN, Sites
+from sklearn_astrochem.datasets.sites import UNKNOWN
 from sklearn_astrochem.features.embedding import embed_families
-from sklearn_astrochem.molecules import Molecules, Species
+from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import compositions, fingerprints
 from sklearn_astrochem.molecules.isotopes import placements, rare_isotopes
 from sklearn_astrochem.regression.domain import Domain
@@ -44,19 +45,21 @@ class Inputs:
 class InputEncoder:
     """Learns identities and scales from the training table, so that no query row affects another."""
 
-    def __init__(self, table: Table, sites: Sites, embedder: Any, isotope_ratios: Mapping[str, float]) -> None:
-        species = table.molecules.species
+    def __init__(self, table: Table, inventory: Inventory, embedder: Any, isotope_ratios: Mapping[str, float]) -> None:
+        species, sites = inventory.species, inventory.sites
         self.sites, self.embedder, self.isotope_ratios = sites, embedder, dict(isotope_ratios)
-        self.domain = Domain.of(species)
+        self.domain = Domain.of(list(inventory.detections()))
         self.species = [_name(one) for one in species]
         self.families = list(dict.fromkeys(_name(one.family) for one in species))
         self.isotopes = sorted({name for one in species for name in rare_isotopes(one)})
         self.trend_centre = trends([one.family for one in species]).mean(axis=0)
         if embedder is not None:
-            vectors = np.unique(embed_families(embedder, table.molecules), axis=0)
+            vectors = np.unique(embed_families(embedder, species), axis=0)
             self.embedding_scale = float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
 
-        site, conditions = sites.locate(table.frame)[0], np.ma.masked_invalid(table.conditions())
+        site, conditions = inventory.site, np.ma.masked_invalid(table.conditions())
+        family = _positions((_name(one.family) for one in table.molecules.per_row()), self.families)
+        self.families_at_sites = list(dict.fromkeys(zip(family.tolist(), site.tolist(), strict=True)))
         self.measured = conditions.count(axis=0) > 0
         overall = conditions.mean(axis=0).filled(0)
         means = [conditions[site == code].mean(axis=0).filled(overall) for code in range(len(sites.pairs))]
@@ -66,7 +69,10 @@ class InputEncoder:
 
     def inputs(self, table: Table) -> Inputs:
         """Describe a table's rows."""
-        return Inputs(self._of_molecules(table.molecules), self._of_rows(table))
+        inputs = Inputs(self._of_molecules(table.molecules.species), self._of_rows(table))
+        pairs = zip(inputs.per_row("family").tolist(), inputs.of_rows["site"].tolist(), strict=True)
+        inputs.of_rows["family at site"] = _positions(pairs, self.families_at_sites)
+        return inputs
 
     def _of_rows(self, table: Table) -> dict[str, Any]:
         site, source = self.sites.locate(table.frame, required=False)
@@ -80,8 +86,7 @@ class InputEncoder:
             "excited": np.minimum(table.numbers("vibrational_state", 0), 1)[:, None],
         }
 
-    def _of_molecules(self, molecules: Molecules) -> dict[str, Any]:
-        species = molecules.species
+    def _of_molecules(self, species: Sequence[Species]) -> dict[str, Any]:
         families = [one.family for one in species]
         trend = trends(families) - self.trend_centre
         isotopes, dilution, doubt = self._isotopes(species)
@@ -98,7 +103,7 @@ class InputEncoder:
             "doubt": doubt + np.array([self.domain.doubt(one) for one in species]),
         }
         if self.embedder is not None:
-            of_molecules["embedding"] = embed_families(self.embedder, molecules) / self.embedding_scale
+            of_molecules["embedding"] = embed_families(self.embedder, species) / self.embedding_scale
         return of_molecules
 
     def _isotopes(self, species: Sequence[Species]) -> tuple[Array, Array, Array]:

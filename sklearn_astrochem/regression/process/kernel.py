@@ -1,7 +1,7 @@
 """The covariance between rows: a sum of named terms, each a product of simple kernels."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any, NamedTuple
 
@@ -76,12 +76,16 @@ def _distinct(values: Array) -> tuple[Array, Any]:
 
 
 class Term(NamedTuple):
-    """A cause of variation: its kernels, its typical size in dex, and how freely that size is fitted."""
+    """A cause of variation: its kernels, its typical size in dex, and how freely that size is fitted.
+
+    A heavy-tailed term has a single Same kernel, and lets a few of its groups stray much further.
+    """
 
     kernels: tuple[Kernel, ...]
     typical: float
     freedom: float = 0.6
     chemistry: bool = False
+    heavy_tailed: bool = False
 
 
 _FAMILY, _SITE, _COMPONENT = Same("family"), Same("site"), Same("component")
@@ -96,14 +100,15 @@ TERMS = {
     "composition": Term((_COMPOSITION,), 0.5, chemistry=True),
     "fingerprint": Term((_FINGERPRINT,), 0.5, chemistry=True),
     "embedding": Term((Smooth("embedding", 1.0),), 0.3, chemistry=True),
-    "family": Term((_FAMILY,), 0.4, chemistry=True),
+    "family": Term((_FAMILY,), 0.4, chemistry=True, heavy_tailed=True),
     "composition by environment": Term((_COMPOSITION, _SITE), 0.2),
-    "family by environment": Term((_FAMILY, _SITE), 0.25),
+    "family by environment": Term((Same("family at site"),), 0.25, heavy_tailed=True),
     "isotope ratios": Term((Linear("isotopes"), Same("source")), 1.0, 0.01),
     "isotopologue": Term((Linear("substituted"), Same("species"), Same("source")), 0.08, 0.3),
     "deuteration by family": Term((Linear("deuterated"), _FAMILY, Same("source")), 0.35),
     "deuteration by environment": Term((Linear("deuterated"), _SITE), 0.2),
     "conditions, linear": Term((Linear("conditions"),), 0.1),
+    "conditions by environment": Term((Linear("conditions"), _SITE), 0.1),
     "conditions": Term((Smooth("conditions", 1.5),), 0.2),
     "velocity component": Term((_COMPONENT,), 0.15),
     "family by component": Term((_FAMILY, _COMPONENT), 0.15),
@@ -121,7 +126,7 @@ def terms_for(inputs: Inputs) -> list[str]:
     if not inputs.of_rows["conditions"].shape[1]:
         unsupported |= {"conditions", "component"}
     if not inputs.of_rows["site"].any():
-        unsupported.add("site")
+        unsupported |= {"site", "family at site"}
     return [name for name, term in TERMS.items() if not unsupported & {kernel.feature for kernel in term.kernels}]
 
 
@@ -148,24 +153,29 @@ def term_variances(names: list[str], inputs: Inputs) -> Array:
 
 @dataclass(frozen=True)
 class Covariance:
-    """The fitted kernel: each term's variance, and the covariance between the sources' chemistries."""
+    """The fitted kernel.
+
+    It holds each term's variance, the covariance between the sources' chemistries, and for each
+    heavy-tailed term a multiple of its variance for each group, followed by one for unknown groups.
+    """
 
     names: list[str]
     variances: Array
     sources: Array
+    tails: dict[str, Array] = field(default_factory=dict)
 
     def between(self, first: Inputs, second: Inputs) -> Array:
         """Return the covariance between two sets of distinct rows."""
         local, chemistry = np.zeros((2, len(first), len(second)))
         for name, variance, matrix in zip(self.names, self.variances, term_matrices(self.names, first, second), strict=True):
             total = chemistry if TERMS[name].chemistry else local
-            total += variance * matrix
+            total += (variance * self._tail(name, first))[:, None] * matrix
         return local + chemistry * self.sources[first.of_rows["source"]][:, second.of_rows["source"]]
 
     def by_term(self, inputs: Inputs) -> Array:
         """Return each term's variance for each row."""
         scale = self.sources.diagonal()[inputs.of_rows["source"]]
-        scales = np.array([scale if TERMS[name].chemistry else np.ones_like(scale) for name in self.names])
+        scales = np.array([self._tail(name, inputs) * (scale if TERMS[name].chemistry else 1) for name in self.names])
         return self.variances[:, None] * scales * term_variances(self.names, inputs)
 
     def within(self, inputs: Inputs) -> Array:
@@ -175,3 +185,11 @@ class Covariance:
             matrix[start : start + 250] = self.between(inputs[start : start + 250], inputs)
         np.fill_diagonal(matrix, self.by_term(inputs).sum(axis=0))
         return matrix
+
+    def _tail(self, name: str, inputs: Inputs) -> Array:
+        return self.tails[name][groups_of(name, inputs)] if name in self.tails else np.ones(len(inputs))
+
+
+def groups_of(name: str, inputs: Inputs) -> Any:
+    """Return each row's group in a heavy-tailed term."""
+    return inputs.per_row(TERMS[name].kernels[0].feature)

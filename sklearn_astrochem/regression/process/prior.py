@@ -27,6 +27,7 @@ TRENDS = {
     "cation": (-1.0, 0.7),
     "anion": (-1.0, 0.7),
     "radical": (0.0, 0.4),
+    "unpaired valence": (-0.25, 0.25),
     "log rings": (0.0, 0.5),
     "saturation": (0.0, 0.5),
     **{f"log {element}": (0.0, 0.5) for element in ("H", "C", "N", "O", "S")},
@@ -46,6 +47,7 @@ def trends(families: Sequence[Species]) -> Array:
             counts["cation"],
             counts["anion"],
             counts["radical"],
+            counts["unpaired"],
             np.log1p(counts["rings"]),
             counts["H"] / (2 * size + 2),
             *(np.log1p(counts[element]) for element in ("H", "C", "N", "O", "S")),
@@ -64,12 +66,13 @@ def check_isotope_ratios(ratios: Mapping[str, float] | None) -> dict[str, float]
 def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
     """Return log10 of an isotope's expected share, and how uncertain that is, in dex.
 
-    The heavy isotopes are held close. Left free, their ratios shrink, since a rare
+    The heavy isotopes are held within their spread across the Galactic disc. Left free, their ratios shrink, since a rare
     isotopologue is detected only where its parent is abundant.
     """
     if name in given:
         return -np.log10(given[name]), 0.02
     if name == "D":
         return -2.3, 1.0  # Molecules are enriched far beyond the elemental D/H, by varying amounts.
-    ratio = natural_ratio(name)
-    return (-np.log10(ratio), 0.08) if ratio else (-5.0, 2.0)
+    # Carbon near the Sun is well known to be richer in 13C than the Earth is.
+    ratio = 68 if name == "13C" else natural_ratio(name)
+    return (-np.log10(ratio), 0.12) if ratio else (-5.0, 2.0)

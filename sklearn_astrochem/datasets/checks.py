@@ -1,0 +1,63 @@
+"""Find what is wrong with an inventory before a model learns it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sklearn_astrochem._tables import quote
+from sklearn_astrochem.datasets.schema import COLUMNS, TARGET, text_column
+from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.molecules.labels import compare_label
+
+INVALID_STRUCTURE, INVALID_VALUE, MISMATCH = "invalid structure", "invalid value", "mismatch"
+
+# Values that are possible, but outside what molecular clouds are seen to have.
+_USUAL = {TARGET: (8, 24), "t_rot": (2, 5000), "v_lsr": (-1000, 1000), "line_width": (0.02, 500), "vibrational_state": (0, 20)}
+
+
+class Finding(NamedTuple):
+    """One problem in one row."""
+
+    row: int
+    problem: str
+    message: str
+
+
+def find_problems(frame: pd.DataFrame) -> list[Finding]:
+    """Check a table with standard names, whose index numbers its rows."""
+    molecules = read_molecules(frame, errors="nan")
+    rows, written = frame.index.tolist(), molecules.values.tolist()
+    findings = [Finding(rows[i], INVALID_STRUCTURE, f"{quote(written[i])} {cause}") for i, cause in molecules.problems.items()]
+    good = np.flatnonzero(molecules.codes >= 0)
+    labels = text_column(frame, "species")
+    findings += _label_findings([(rows[i], labels[i], written[i], molecules.species[molecules.codes[i]]) for i in good])
+
+    measured = frame.filter([*COLUMNS, TARGET]).assign(**{molecules.notation: molecules.codes}).iloc[good]
+    first = measured.assign(row=measured.index).groupby(list(measured.columns), dropna=False)["row"].transform("first")
+    findings += [Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in first.items() if row != earlier]
+    for name in _USUAL.keys() & set(frame):
+        low, high = _USUAL[name]
+        unusual = frame[name][(frame[name] < low) | (frame[name] > high)]
+        findings += [Finding(row, "implausible value", f"{name} is {value:.4g}, outside the usual {low} to {high}") for row, value in unusual.items()]
+    return findings
+
+
+def _label_findings(rows: list[tuple[int, str, str, Species]]) -> Iterator[Finding]:
+    compared: dict[tuple[str, Species], str | None] = {}
+    first: dict[str, tuple[int, str, Species]] = {}
+    for row, label, structure, species in rows:
+        if not label:
+            continue
+        if (label, species) not in compared:
+            compared[label, species] = compare_label(label, species)
+        difference = compared[label, species]
+        if difference is None:
+            yield Finding(row, "unchecked", f"the label {quote(label)} is not a formula, so its structure was not checked")
+        elif difference:
+            yield Finding(row, MISMATCH, f"the structure {quote(structure)} is {species.formula}, which differs from the label in {difference}")
+            continue
+        earlier, other, other_species = first.setdefault(label, (row, structure, species))
+        if other_species != species:
+            yield Finding(row, "two structures", f"the label has the structure {quote(structure)} here, but {quote(other)} in row {earlier}")

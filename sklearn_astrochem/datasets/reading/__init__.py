@@ -1,0 +1,1 @@
+"""The stages by which an observer's table is read: files, headers, numbers and values."""

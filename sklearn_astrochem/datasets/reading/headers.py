@@ -1,0 +1,117 @@
+"""Recognise column headers and their units."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sklearn_astrochem.datasets.reading.numbers import plain
+from sklearn_astrochem.datasets.schema import COLUMNS, ERROR, TARGET
+
+LINEAR = "column_density"
+
+_DENSITY = r"(?:n|n(?:tot|total|col|mol|x|t|obs|rot)|cd|(?:total)?(?:column|col)(?:density|densities|dens)|column)"
+_LOG = r"(?:log|lg)(?:10)?"
+_ERR = r"(?:e|d|err|error|errors|sigma|sig|unc|uncertainty|delta|std)"
+# The usual spellings, once case, punctuation and units are gone. Where several columns match, earlier ones win.
+_SPELLINGS = {
+    "smiles": ["(?:canonical|isomeric)?smiles(?:string)?|smi", "structure"],
+    "selfies": ["selfies"],
+    "species": ["species", "(?:chemical|molecular)?formula", "molecules?|mol", "label", "(?:molecule|species)?name"],
+    "source": ["source(?:name)?|object|target|cloud"],
+    "environment": ["environment|env", "region", "(?:spatial)?component|position|location"],
+    "t_rot": ["trot|tr|rot(?:ation|ational)?temp(?:erature)?", "texc?|excitationtemp(?:erature)?", "t|temp(?:erature)?"],
+    "v_lsr": ["vlsr", "v|vel|(?:radial|lsr)?velocity|vrad"],
+    "line_width": ["linewidth|fwhm|(?:d|delta)v(?:fwhm|12)?|vfwhm", "width"],
+    "vibrational_state": ["vib(?:rational)?(?:state|level)?|excitedstate"],
+    "isotopologue": ["(?:is)?isotopologue"],
+    "limit": [
+        rf"(?:is)?(?:upper|lower)?lim(?:it)?(?:flag|type)?|ul|uplim|l(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}(?:lim|limit)",
+        "(?:is)?(?:non)?detect(?:ed|ion)",
+    ],
+    TARGET: [rf"{_LOG}{_DENSITY}|{_DENSITY}{_LOG}"],
+    LINEAR: [_DENSITY],
+    ERROR: [rf"{_ERR}(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}{_ERR}"],
+}
+_FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?([+-]?\d{1,2})\)?")
+_SPEEDS = {"km": 1.0, "m": 1e-3, "cm": 1e-5}
+_AREAS = {"cm": 1.0, "m": 1e-4}
+
+
+class Header(NamedTuple):
+    """A column's position, its header as written, and the name and unit in that."""
+
+    position: int
+    text: str
+    name: str
+    unit: str
+
+    @classmethod
+    def read(cls, position: int, text: str) -> "Header":
+        """Split a header such as ``N (10^13 cm-2)``, ``log10(N/cm2)`` or ``dv_kms``."""
+        tidy = plain(text[:200].replace("Δ", "delta").replace("∆", "delta").replace("σ", "sigma")).lstrip("#% ")
+        tidy = re.sub(r"\\(?:mathrm|rm|text)|\\", "", tidy)
+        tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
+        # What N is the column of, as in N(X), is no unit.
+        tidy = re.sub(r"\((?:x|mol|tot|total|rot|ex|lsr|fwhm)\)", lambda m: m[0][1:-1], tidy)
+        glued = r"[\s_](?=(?:in )?(?:x?1e\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$))"
+        name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|{glued}", tidy, maxsplit=1)
+        return cls(position, text, re.sub(r"[\W_]", "", name), "".join(unit))
+
+
+def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) -> dict[str, Header]:
+    """Return the header for each standard name that the table has."""
+    if unknown := set(overrides) - set(_SPELLINGS):
+        raise ValueError(f"columns maps standard names to yours, but {sorted(unknown)} are not among {[*COLUMNS, TARGET, LINEAR]}.")
+    headers = [Header.read(position, text) for position, text in enumerate(texts)]
+    found = {}
+    for name, text in overrides.items():
+        if text is not None:
+            matches = [header for header in headers if header.text.casefold() == str(text).strip().casefold()]
+            if not matches:
+                raise LookupError(f"columns gives {text!r} for {name}, but the headers are {list(texts)}.")
+            found[name] = _only(name, [header for header in matches if header.text == text] or matches)
+    settled = {*overrides, *([TARGET, LINEAR] if {TARGET, LINEAR} & set(found) else [])}
+    settled |= {"smiles", "selfies"} if {"smiles", "selfies"} & set(found) else set()
+    free = [header for header in headers if header not in found.values()]
+    for name in (name for name in _SPELLINGS if name not in settled):
+        for pattern in _SPELLINGS[name]:
+            if matches := [header for header in free if re.fullmatch(pattern, header.name)]:
+                found.setdefault(name, _only(name, matches) if name not in found else found[name])
+    density = found.get(TARGET) or found.get(LINEAR)
+    if density and ERROR not in {*found, *overrides}:
+        # A bare "error" belongs to the column before it.
+        following = [header for header in free if header.position == density.position + 1]
+        found |= {ERROR: header for header in following if re.fullmatch(_ERR, header.name) or header.text in ("±", "+/-")}
+    return found
+
+
+def header_score(texts: Sequence[str], overrides: Mapping[str, str | None]) -> int:
+    """Count the cells of a row that look like headers."""
+    named = {str(text).strip().casefold() for text in overrides.values()}
+    patterns = "|".join(pattern for patterns in _SPELLINGS.values() for pattern in patterns)
+    return sum(text.casefold() in named or bool(re.fullmatch(patterns, Header.read(0, text).name)) for text in texts)
+
+
+def unit_factor(name: str, header: Header) -> float | None:
+    """Return the factor to cm^-2, K or km/s, or None if the header states no unit. Other units are refused."""
+    unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", header.unit)
+    power = _FACTOR.search(unit)
+    scale = 10.0 ** int(power[1]) if power else 1.0
+    unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
+    if not unit:
+        return scale if power else None
+    area, speed = re.fullmatch(r"(?:molecules|mol)?/?(c?m)-?2", unit), re.fullmatch(r"/?([kc]?m)/?s(?:ec)?(?:-?1)?", unit)
+    if name in (TARGET, LINEAR, ERROR) and area:
+        return scale * _AREAS[area[1]]
+    if name in ("v_lsr", "line_width") and speed:
+        return scale * _SPEEDS[speed[1]]
+    if name == "t_rot" and unit.lstrip("/") in ("k", "kelvin", "mk"):
+        return scale * (1e-3 if "m" in unit else 1)
+    wanted = {"t_rot": "K", "v_lsr": "km/s", "line_width": "km/s"}.get(name, "cm^-2")
+    raise ValueError(f"The unit of the column {header.text!r} cannot be converted to {wanted}.")
+
+
+def _only(name: str, matches: list[Header]) -> Header:
+    if len(matches) > 1:
+        raise ValueError(f"The columns {[header.text for header in matches]} could each be {name}. Rename all but one, or choose with columns=.")
+    return matches[0]

@@ -1,0 +1,108 @@
+"""Numbers as astronomers write them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sklearn_astrochem.limits import DETECTION, LOWER, UPPER
+
+MISSING = frozenset(["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots"])
+
+_SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
+_SYMBOLS = {
+    r"[−–—]": "-", r"\+/?-|\\pm": "±", r"\*\*": "^", r"[×·⋅*]|\\times|\\cdot": "x", r"≤|≲|<=|\\leq?|\\lesssim": "<",
+    r"≥|≳|>=|\\geq?|\\gtrsim": ">", r"\\sim|\\approx|[∼≈]": "~", r"[${}]|\\,": "",
+}  # fmt: skip
+_DECIMAL = r"(?:\d+\.?\d*|\.\d+)"
+_POWER = r"(?:[ed]|x10\^)([+-]?\d{1,3})"
+_NUMBER = re.compile(
+    rf"(?P<side>[<>])?[~=]?(?P<open>\()?(?P<value>[+-]?{_DECIMAL})(?:{_POWER})?"
+    rf"(?:±(?P<error>{_DECIMAL})|\^?\+(?P<plus>{_DECIMAL})[_/]?-(?P<minus>{_DECIMAL}))?"
+    rf"(?(open)\))(?:\((?P<brackets>[+-]?{_DECIMAL})\))?(?:{_POWER})?"
+)
+_COMMA_DECIMAL = re.compile(r"\d,(?!\d{3}(?![\ded]))\d|(?<![\d.,])0,\d|\d{4},\d|\.\d{3}\.\d")
+_POINT_DECIMAL = re.compile(r"\d\.(?!\d{3}(?![\ded]))\d|(?<![\d.,])0\.\d|\d{4}\.\d|,\d{3},\d")
+
+
+class NumberError(ValueError):
+    """A cell is not a number. The message continues the sentence "<cell> ..."."""
+
+
+class Number(NamedTuple):
+    """A value, its error (NaN if it has none), and its side if it is a limit."""
+
+    value: float
+    error: float = math.nan
+    side: int = DETECTION
+
+
+def plain(text: str) -> str:
+    """Rewrite typeset and LaTeX signs in a plain, lower-case form."""
+    text = unicodedata.normalize("NFKC", _SUPERSCRIPTS.sub(r"^\g<0>", text)).lower().strip()
+    if not re.fullmatch(r"[\d.e]*", text):
+        for pattern, replacement in _SYMBOLS.items():
+            text = re.sub(pattern, replacement, text)
+    return text
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that a table's unambiguous numbers use, or None if they do not settle it."""
+    text = " ".join(cells).lower()
+    comma, point = bool(_COMMA_DECIMAL.search(text)), bool(_POINT_DECIMAL.search(text))
+    return None if comma == point else "," if comma else "."
+
+
+def read_number(cell: str, decimal: str | None = ".", parentheses: str | None = None) -> Number:
+    """Read one cell, which is NaN if it is empty.
+
+    `parentheses` says whether ``1.2(13)`` holds an "exponent" or an "error" in the last digits.
+
+    Examples
+    --------
+    >>> read_number("(3.2±0.4)×10¹³")
+    Number(value=32000000000000.0, error=4000000000000.0, side=0)
+    """
+    text = plain(cell[:100]).removeprefix("'")
+    if text in MISSING:
+        return Number(math.nan)
+    text = re.sub(r"(?<![\d.])(\d{1,3})((?:[ '’_]\d{3})+)(?!\d)", lambda m: m[1] + re.sub(r"\D", "", m[2]), text)
+    if re.search(r"\d\s+\d", re.sub(r"(?<=\d)\s+(?=10\^)", "x", text)):
+        raise NumberError("holds more than one number")
+    text = re.sub(r"(?<=[\d)])\s+(?=10\^)", "x", text).replace(" ", "")
+    text = re.sub(r"^([<>~]*)10\^", r"\g<1>1e", re.sub(r"[\d.,]*[.,][\d.,]*[ed]?", lambda m: _with_point(m[0], decimal), text))
+    match = _NUMBER.fullmatch(re.sub(r"\^\(([+-]?\d+)\)", r"^\1", text))
+    if match is None or len(cell) > 100:
+        raise NumberError("is not a number")
+    own_power, last_power, brackets = match[4], match[9], match["brackets"]
+    errors = [float(match[name]) for name in ("error", "plus", "minus") if match[name]]
+    if brackets:
+        is_error = "." in brackets or bool(own_power or last_power)
+        reading = "error" if is_error else "exponent" if errors or brackets[0] in "+-" else parentheses
+        if reading is None:
+            raise NumberError("may hold an exponent or an error in brackets; set parentheses='exponent' or 'error'")
+        if reading == "exponent":
+            last_power = brackets
+        else:
+            places = 0 if "." in brackets else len(match["value"].partition(".")[2])
+            errors = [abs(float(f"{brackets}e{int(own_power or 0) - places}"))]
+    if own_power and last_power and (not errors or match["open"]):
+        raise NumberError("has two exponents")
+    # 3.2±0.4e13 shares one exponent, while 3.2e13±4e12 gives each its own.
+    value = float(f"{match['value']}e{own_power or last_power or 0}")
+    error = float(f"{sum(errors) / len(errors):.20f}e{last_power or 0}") if errors else math.nan
+    if math.isinf(value) or math.isinf(error):
+        raise NumberError("is too large")
+    return Number(value, error, {"<": UPPER, ">": LOWER}.get(match["side"], DETECTION))
+
+
+def _with_point(digits: str, decimal: str | None) -> str:
+    """Take out the thousands separators, and write the decimal mark as a point."""
+    decimal = decimal_mark([digits]) or (digits.rstrip("0123456789ed")[-1] if {*",."} <= {*digits} else decimal)
+    if decimal is None and "," in digits:
+        raise NumberError("may have a decimal comma or a thousands separator; set decimal=',' or '.'")
+    point, separator = (",", ".") if decimal == "," else (".", ",")
+    if separator in digits and not re.fullmatch(rf"\d{{1,3}}(\{separator}\d{{3}})+(\{point}\d*)?", digits):
+        raise NumberError("is not a number")
+    return digits.replace(separator, "").replace(point, ".")

@@ -1,0 +1,72 @@
+"""Three ways to get candidates: small edits, STONED, and the user's own list."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import selfies
+from rdkit import Chem
+
+from sklearn_astrochem.explain.alphabet import Alphabet
+from sklearn_astrochem.explain.bridge import mutate_selfies
+from sklearn_astrochem.explain.edits import Editor
+from sklearn_astrochem.molecules import MoleculeError, Species, parse
+from sklearn_astrochem.molecules.formulae import format_formula
+from sklearn_astrochem.molecules.reading import identify
+from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
+
+# Heavy atoms handled in all, for each candidate allowed: this bounds the work on large molecules.
+_WORK = 40
+
+
+class Proposal(NamedTuple):
+    """A structure that may be invalid or a repeat; `kind` and `words` are empty if no edit is known."""
+
+    smiles: str | None
+    kind: str = ""
+    words: str = ""
+
+
+def edit_proposals(base: Species, alphabet: Alphabet) -> Iterator[Proposal]:
+    """Yield the result of each small edit."""
+    return (Proposal(edit.draft.finish(), edit.kind, edit.words) for edit in Editor(base, alphabet).edits())
+
+
+def stoned_proposals(base: Species, alphabet: Alphabet, count: int, seed: int) -> Iterator[Proposal]:
+    """Yield exmol's mutations, of one or two SELFIES symbols, on random spellings of the base."""
+    rng, mol = np.random.default_rng(seed), parse(to_smiles(base))
+    count = max(2, min(count, count * _WORK // (4 * base.size)))
+    spellings = [selfies.encoder(random_spelling(mol, rng, kekuleSmiles=True), strict=False) for _ in range(count // 2)]
+    for mutant in mutate_selfies(spellings, alphabet.selfies(), seed):
+        mol = Chem.MolFromSmiles(selfies.decoder(mutant))
+        yield Proposal(Chem.MolToSmiles(mol) if mol else None)
+
+
+def collect(
+    proposals: Iterable[Proposal], base: Species, keep: Callable[[Species], Any], most: int | None
+) -> tuple[dict[Species, Proposal], bool]:
+    """Return the distinct valid species other than the base, and whether the search was cut short."""
+    found, seen = {}, {base}
+    for attempt, proposal in enumerate(proposals):
+        try:
+            species = identify(proposal.smiles or "", "smiles")
+        except MoleculeError:
+            species = base
+        if most is not None and attempt * base.size > most * _WORK + 100 * base.size:
+            return found, True
+        if species not in seen and keep(species):
+            if len(found) == most:
+                return found, True
+            found[species] = proposal if proposal.kind else _described(proposal, base, species)
+        seen.add(species)
+    return found, False
+
+
+def _described(proposal: Proposal, base: Species, species: Species) -> Proposal:
+    """Describe a change that no edit made, by its formula."""
+    gained, lost = species.atoms - base.atoms, base.atoms - species.atoms
+    parts = [f"{verb} {format_formula(atoms, 0)}" for verb, atoms in [("gains", gained), ("loses", lost)] if atoms]
+    if species.charge != base.charge:
+        parts.append(f"charge {species.charge:+d}" if species.charge else "neutral")
+    kind = "replace" if gained and lost else "add" if gained else "remove" if lost else "charge" if parts else "rearrange"
+    return Proposal(proposal.smiles, kind, ", ".join(parts) or "isomer")

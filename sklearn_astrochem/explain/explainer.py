@@ -1,0 +1,278 @@
+"""The estimator that explains another."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import MetaEstimatorMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.preprocessing import normalize
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_astrochem._tables import check_option, draw_seed
+from sklearn_astrochem.datasets.base import TableEstimator
+from sklearn_astrochem.datasets.schema import CONDITIONS, ERROR, read_table, read_target
+from sklearn_astrochem.explain.alphabet import Alphabet
+from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
+from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
+from sklearn_astrochem.explain.plausibility import is_plausible
+from sklearn_astrochem.features import ConditionImputer
+from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
+from sklearn_astrochem.limits import refuse_limits
+from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
+from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.regression import ColumnDensityRegressor
+from sklearn_astrochem.regression.base import columns_of, handles_limits, inner_models, notation_of, predict_with_std
+from sklearn_astrochem.regression.queries import query_table
+
+# Columns that describe the molecule or its measurement, and so are not conditions to hold fixed.
+_NOT_CONDITIONS = ("smiles", "selfies", "species", "isotopologue", "limit", ERROR)
+_NEAREST = ("smiles", "edit", "similarity", "delta")
+
+
+class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, TableEstimator):
+    """Explain a prediction by the most similar molecules predicted to be more or less abundant.
+
+    Parameters
+    ----------
+    estimator : regressor, optional
+        Any model that takes the inventory table; by default ColumnDensityRegressor. A clone
+        is fitted, unless it is a FrozenEstimator.
+    method : {"edits", "stoned"}, default="edits"
+        Enumerate all small edits, or mutate SELFIES at random with exmol, as the paper does.
+    threshold : float, default=0.5
+        The change in dex that makes a counterfactual.
+    n_counterfactuals : int, default=3
+        How many to choose in each direction.
+    similarity : {"cosine", "tanimoto"}, default="cosine"
+        The cosine of the embeddings, or the overlap of count fingerprints.
+    embedder : transformer, optional
+        Gives those embeddings. By default the model's own, or else VICGAETransformer.
+    alphabet : list of str, optional
+        The elements and isotopes that edits may bring in, such as ``["C", "Si", "D"]``. By
+        default the elements of the inventory and of the base molecule.
+    isotopes : bool, default=False
+        Whether the default alphabet includes their rare isotopes.
+    plausible_only : bool, default=True
+        Whether to leave out absurd chains and cages. The inventory's species always stay.
+    max_candidates : int, default=2000
+        Bounds the search, and is the number of STONED's draws.
+    columns : dict, optional
+        Your own names for columns. By default those that the model was given.
+    notation : {"smiles", "selfies"}, optional
+        That of the table, and of the molecules to explain.
+    random_state : int or RandomState, optional
+        Seeds STONED.
+
+    Attributes
+    ----------
+    estimator_ : regressor
+        The fitted model.
+    imputer_ : ConditionImputer
+        Fills the base molecule's unknown conditions.
+
+    Examples
+    --------
+    >>> from sklearn_astrochem.datasets import load_tmc1
+    >>> explainer = ExmolExplainer().fit(*load_tmc1(return_X_y=True))
+    >>> candidates = explainer.explain("C#CC#N").candidates.set_index("smiles")
+    >>> candidates.loc["C#CC#CC#N", ["formula", "in_inventory"]].tolist()
+    ['C5HN', True]
+    """
+
+    __metadata_request__predict: ClassVar = {"return_std": True}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        method: str = "edits",
+        threshold: float = 0.5,
+        n_counterfactuals: int = 3,
+        similarity: str = "cosine",
+        embedder: Any = None,
+        alphabet: Sequence[str] | None = None,
+        isotopes: bool = False,
+        plausible_only: bool = True,
+        max_candidates: int = 2000,
+        columns: Mapping[str, str] | None = None,
+        notation: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.method = method
+        self.threshold = threshold
+        self.n_counterfactuals = n_counterfactuals
+        self.similarity = similarity
+        self.embedder = embedder
+        self.alphabet = alphabet
+        self.isotopes = isotopes
+        self.plausible_only = plausible_only
+        self.max_candidates = max_candidates
+        self.columns = columns
+        self.notation = notation
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+        """Fit the model, passing `fit_params` on, and learn the inventory. A frozen model needs no `y`."""
+        check_option("method", self.method, ["edits", "stoned"])
+        check_option("similarity", self.similarity, ["cosine", "tanimoto"])
+        check_scalar(self.threshold, "threshold", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.n_counterfactuals, "n_counterfactuals", Integral, min_val=1)
+        check_scalar(self.max_candidates, "max_candidates", Integral, min_val=1)
+        if self.alphabet is not None:
+            Alphabet.from_names(self.alphabet)
+        table = self._training_table(X)
+        model = ColumnDensityRegressor(columns=self.columns, notation=self.notation) if self.estimator is None else clone(self.estimator)
+        if not isinstance(model, FrozenEstimator):
+            read_target(y, len(table))
+            if not handles_limits(model):
+                refuse_limits(table.limits(), type(model).__name__)
+            model.fit(X, y, **fit_params)
+        self.estimator_ = model
+        self.imputer_ = ConditionImputer().fit(table.physical_frame())
+        own = (vars(part).get("embedder_") for part in inner_models(model))
+        self.embedder_ = next((one for one in own if one is not None), None) if self.embedder is None else None
+        if self.embedder_ is None:
+            self.embedder_ = clone_embedder(self.embedder or "vicgae").fit(smiles_series(table.smiles()))
+        self._seed = draw_seed(self.random_state)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Return the model's predictions; the standard deviation is NaN if it has none."""
+        check_is_fitted(self)
+        return predict_with_std(self.estimator_, X) if return_std else self.estimator_.predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the model's score."""
+        check_is_fitted(self)
+        return self.estimator_.score(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        """Return each row's ``prediction`` and its nearest counterfactual up and down, or NaN if there is none."""
+        table, records = self._query_table(X), []
+        self.sites_.locate(table.frame)
+        known = [name for name in table.frame if name not in _NOT_CONDITIONS and self._is_column(name)]
+        for smiles, row in zip(table.smiles(), table.frame.assign(smiles="")[["smiles", *known]].to_dict("records"), strict=True):
+            explanation = self._explain(smiles, {name: row[name] for name in known if pd.notna(row[name])}, None)
+            nearest = explanation.counterfactuals.drop_duplicates("direction").set_index("direction")
+            records.append([explanation.prediction, *nearest.reindex(["up", "down"])[list(_NEAREST)].to_numpy().ravel()])
+        return pd.DataFrame(records, table.frame.index, self.get_feature_names_out())
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Name the columns that `transform` returns."""
+        check_is_fitted(self)
+        return np.array(["prediction", *(f"{way}_{name}" for way in ("up", "down") for name in _NEAREST)], dtype=object)
+
+    def explain(self, molecule: Any, environment: str | None = None, *, candidates: Any = None, **conditions: Any) -> Explanation:
+        """Score the neighbours of one molecule, with its conditions held fixed.
+
+        Parameters
+        ----------
+        molecule : str or RDKit molecule
+            In the notation of the table that was fitted.
+        environment : str, optional
+            Needed if the inventory has several.
+        candidates : list, array, Series or DataFrame, optional
+            Your own molecules to compare with, in place of a search. They are not filtered.
+        **conditions
+            Such as ``t_rot=100`` or ``source="TMC-1"``. Unknown ones are imputed once.
+
+        Returns
+        -------
+        Explanation
+        """
+        check_is_fitted(self)
+        standard = {label: name for name, label in self._columns().items()}
+        given = {standard.get(name, name): value for name, value in {"environment": environment, **conditions}.items()}
+        smiles = read_molecules(pd.Series([molecule], dtype=object), self.notation_).row_smiles()[0]
+        return self._explain(smiles, {name: value for name, value in given.items() if pd.notna(value)}, candidates)
+
+    def _explain(self, smiles: str, given: dict[str, Any], candidates: Any) -> Explanation:
+        base = read_molecules([smiles]).species[0]
+        conditions, imputed = self._fix_conditions(smiles, given)
+        # The base goes alone first, so that a fault in the conditions is not taken for a bad candidate.
+        (prediction,), (std,) = self._predict([smiles], [base], conditions)
+        if not np.isfinite(prediction):
+            raise ValueError(f"The model gives no prediction for {smiles!r}, so there is nothing to explain.")
+        found, truncated = self._search(base, candidates)
+        species, texts = list(found), [str(proposal.smiles) for proposal in found.values()]
+        means, stds = self._predict_each(texts, species, conditions)
+        known = self.inventory_.detections()
+        table = pd.DataFrame(
+            {
+                "smiles": pd.array(texts, dtype="str"),
+                "formula": [one.formula for one in species],
+                "edit": [proposal.words for proposal in found.values()],
+                "kind": [proposal.kind for proposal in found.values()],
+                "similarity": np.nan,
+                "prediction": means,
+                "delta": means - prediction,
+                **({"std": stds} if np.isfinite(std) else {}),
+                "in_inventory": np.array([one in known for one in species], bool),
+            }
+        )[np.isfinite(means)]
+        molecules = read_molecules([smiles, *table["smiles"]])
+        vectors = normalize(embed_rows(self.embedder_, molecules)[0])
+        if self.similarity == "cosine":
+            table["similarity"] = (vectors[1:] @ vectors[0]).round(4)
+        else:
+            table["similarity"] = tanimoto(fingerprints(molecules.species[1:]), fingerprints([base]))[:, 0]
+        order = np.argsort(-table["similarity"].to_numpy(), kind="stable")
+        table = table.iloc[order].reset_index(drop=True)
+        chosen = choose_counterfactuals(table, self.threshold, self.n_counterfactuals)
+        return Explanation(
+            smiles, base.formula, float(prediction), float(std), conditions, imputed, self.threshold,
+            table, chosen, len(found) - len(table), truncated, vectors[[0, *(order + 1)]],
+        )  # fmt: skip
+
+    def _fix_conditions(self, smiles: str, given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        """Return all the conditions to hold, and the names of those that were imputed."""
+        row = read_table(pd.DataFrame([{**given, "smiles": smiles}])).physical_frame()
+        place = self.sites_.frame().iloc[self.sites_.locate(row)[0][0]].to_dict()
+        filled = self.imputer_.transform(row)
+        imputed = [name for name in self.imputer_.conditions_ if name not in given]
+        others = {name: value for name, value in given.items() if name not in ("source", "environment")}
+        return {**place, **others, **{name: float(filled[name].iloc[0]) for name in imputed}}, imputed
+
+    def _search(self, base: Species, candidates: Any) -> tuple[dict[Species, Proposal], bool]:
+        with quiet_rdkit():
+            if candidates is not None:
+                given = read_molecules(candidates, default=self.notation_).smiles()
+                return collect(map(Proposal, given), base, lambda _: True, None)
+            alphabet = Alphabet.from_species([*self.inventory_.species, base], isotopes=self.isotopes)
+            alphabet = alphabet if self.alphabet is None else Alphabet.from_names(self.alphabet)
+            if self.method == "stoned":
+                proposals = stoned_proposals(base, alphabet, self.max_candidates, self._seed)
+            else:
+                proposals = edit_proposals(base, alphabet)
+            known = set(self.inventory_.species)
+            return collect(proposals, base, lambda one: not self.plausible_only or one in known or is_plausible(one), self.max_candidates)
+
+    def _predict(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
+        derived = {"species": [one.formula for one in species], "isotopologue": [int(one.is_isotopologue) for one in species]}
+        query = query_table(self, smiles, {"vibrational_state": 0, **derived, **conditions})
+        return np.array(predict_with_std(self.estimator_, query))
+
+    def _predict_each(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
+        """Predict in one batch, halving it on failure until those that cannot be scored are left as NaN."""
+        try:
+            return self._predict(smiles, species, conditions) if smiles else np.empty((2, 0))
+        except Exception:  # The user's own model may fail in any way.
+            if len(smiles) == 1:
+                return np.full((2, 1), np.nan)
+            halves = slice(len(smiles) // 2), slice(len(smiles) // 2, None)
+            return np.hstack([self._predict_each(smiles[half], species[half], conditions) for half in halves])
+
+    def _is_column(self, name: str) -> bool:
+        return name in (*CONDITIONS, "source", "environment", "vibrational_state", *getattr(self, "feature_names_in_", ()))
+
+    def _columns(self) -> Mapping[str, str]:
+        return self.columns or columns_of(self.estimator)
+
+    def _notation(self) -> str | None:
+        return self.notation or notation_of(self.estimator)

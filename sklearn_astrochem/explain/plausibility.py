@@ -1,0 +1,50 @@
+"""Rules against absurd structures. Real interstellar molecules are odd, so the rules are lenient."""
+
+from rdkit import Chem
+
+from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.molecules.lewis import Valences
+
+# Up to this many heavy atoms, nearly any shape exists in space: ozone, cyclic SiC2, cyclic C3H.
+_TINY = 3
+
+_ABSURD_CHAINS = Chem.MolFromSmarts("[$([#8]~[#8]~[#8]),$([#7,#8]~!@[#7,#8]~!@[#7,#8]~!@[#7,#8])]")
+_OVERLOADED = Chem.MolFromSmarts("[$([#16;X3,X4,X5,X6;!H0;!$(*~[#8])]),$([#15;X4,X5;!H0;!$(*~[#8])]),$([#9,#17,#35,#53;!X1;!X0])]")
+
+
+def is_plausible(species: Species) -> bool:
+    """Whether a species is free of absurd chains, cages and dangling bonds."""
+    graph = species.graph()
+    if not species.charge and graph.HasSubstructMatch(_OVERLOADED):
+        return False
+    if species.size <= _TINY:
+        return True
+    valences = Valences.of(graph)
+    # A chain may be bare at both ends, as C5 is, but otherwise a molecule has one open site at most.
+    left = valences.pair({}).left
+    open_sites = [atom for atom in left if left[atom] > 0]
+    inner = any(left[atom] > 2 or graph.GetAtomWithIdx(atom).GetTotalDegree() > 1 for atom in open_sites)
+    overfull = sum(left[atom] < 0 and valences.symbols[atom] in ("N", "O") for atom in left)
+    if (inner and len(open_sites) > 1 + abs(species.charge)) or overfull > max(0, species.charge):
+        return False
+    if graph.HasSubstructMatch(_ABSURD_CHAINS):
+        return False
+    # The rhomboid SiC3 is real, so only larger ring systems are judged.
+    return species.size <= _TINY + 1 or not _is_strained(graph, valences)
+
+
+def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:
+    rings = [set(ring) for ring in Chem.GetSymmSSSR(graph)]
+    unsaturated = {atom for atom, free in enumerate(valences.free) if free > 0}
+    bare = {atom for atom, free in enumerate(valences.free) if free > 1}
+    for position, ring in enumerate(rings):
+        if len(ring) < 10 and len(ring & bare) > 2:
+            return True
+        for other in rings[:position]:
+            shared, sizes = ring & other, sorted([len(ring), len(other)])
+            junctions = {atom for atom in shared if len(set(valences.neighbours[atom]) & (ring | other)) > 2}
+            cramped = sizes[1] <= 4 or (len(shared) > 2 and sizes[1] < 8)
+            if len(shared) > 1 and cramped and junctions & unsaturated:
+                return True
+    small = [atom for ring in rings if len(ring) == 3 for atom in ring]
+    return any(small.count(atom) > 2 for atom in small)

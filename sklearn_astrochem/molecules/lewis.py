@@ -1,0 +1,136 @@
+"""From a skeleton back to a Lewis structure that a chemist would draw.
+
+Whichever form is chosen, the species stays the same, so the choice is only one of style.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rdkit import Chem
+
+from sklearn_astrochem.molecules.parsing import ELEMENTS, PERIODIC_TABLE
+
+# The usual number of bonds; -1 for metals that have no such number.
+VALENCES = {element: PERIODIC_TABLE.GetDefaultValence(element) for element in ELEMENTS}
+_DONORS = ("N", "P", "O", "S", "Se", "F", "Cl", "Br", "I")
+_EXPANDABLE = ("S", "Se", "P")
+_ANIONS = ("O", "S", "F", "Cl", "N", "C")
+
+Bond = tuple[int, int]
+
+
+class Pairing(NamedTuple):
+    """The extra order of each multiple bond, and each atom's valence left over (negative if exceeded)."""
+
+    orders: dict[Bond, int]
+    left: dict[int, int]
+
+    @property
+    def unpaired(self) -> int:
+        """The total valence left over or exceeded."""
+        return sum(map(abs, self.left.values()))
+
+
+class Valences(NamedTuple):
+    """A skeleton's elements, each atom's unused valence, and the neighbours of the atoms."""
+
+    symbols: list[str]
+    free: list[int]
+    neighbours: list[list[int]]
+
+    @classmethod
+    def of(cls, graph: Chem.Mol) -> "Valences":
+        """Read them from a graph whose hydrogens are all counted explicitly."""
+        atoms = [graph.GetAtomWithIdx(index) for index in range(graph.GetNumAtoms())]
+        symbols = [atom.GetSymbol() for atom in atoms]
+        free = [
+            VALENCES[symbol] - atom.GetTotalValence() if VALENCES[symbol] >= 0 else 0
+            for symbol, atom in zip(symbols, atoms, strict=True)
+        ]
+        neighbours = [[other for other, bonded in enumerate(row) if bonded] for row in Chem.GetAdjacencyMatrix(graph, force=True).tolist()]
+        return cls(symbols, free, neighbours)
+
+    def pair(self, extra: dict[int, int]) -> Pairing:
+        """Form as many multiple bonds as possible, after changing some atoms' valences by `extra`."""
+        left = {atom: spare for atom, free in enumerate(self.free) if (spare := free + extra.get(atom, 0))}
+        orders: dict[Bond, int] = {}
+        options = {atom: [other for other in self.neighbours[atom] if left.get(other, 0) > 0] for atom in left if left[atom] > 0}
+        while choices := [atom for atom in options if options[atom]]:
+            # The atom with the least choice goes first, which is exact for chains.
+            first = min(choices, key=lambda atom: (len(options[atom]), self.symbols[atom] == "C", left[atom] > 1))
+            second = min(options[first], key=lambda atom: len(options[atom]))
+            bond = min(first, second), max(first, second)
+            orders[bond] = orders.get(bond, 0) + 1
+            if orders[bond] == 2:
+                options[first].remove(second)
+                options[second].remove(first)
+            for atom in bond:
+                left[atom] -= 1
+                if not left[atom]:
+                    del left[atom]
+                    for other in options.pop(atom):
+                        options[other].remove(atom)
+        return Pairing(orders, left)
+
+
+def lewis_structure(graph: Chem.Mol, charge: int) -> Chem.Mol:
+    """Place the net charge and the multiple bonds on a skeleton. The result is not sanitised."""
+    valences = Valences.of(graph)
+    charges: dict[int, int] = {}
+    extra: dict[int, int] = {}
+    for _ in range(abs(charge)):
+        options = [_combined(charges, extra, *option) for option in _charge_sites(valences, 1 if charge > 0 else -1)]
+        charges, extra = min(options, key=lambda option: valences.pair(option[1]).unpaired)
+    pairing = valences.pair(extra)
+    while pairing.unpaired > 1:
+        options = [_combined(charges, extra, *option) for option in _promotions(valences, pairing, charges)]
+        best = min(options, key=lambda option: valences.pair(option[1]).unpaired, default=None)
+        if best is None or valences.pair(best[1]).unpaired >= pairing.unpaired:
+            break
+        (charges, extra), pairing = best, valences.pair(best[1])
+
+    mol = Chem.RWMol(graph)
+    for atom, formal in charges.items():
+        mol.GetAtomWithIdx(atom).SetFormalCharge(formal)
+    for ends, order in pairing.orders.items():
+        bond = mol.GetBondBetweenAtoms(*ends)
+        bond.SetBondType(Chem.BondType.values[min(3, int(bond.GetBondTypeAsDouble()) + order)])
+    mol.UpdatePropertyCache(strict=False)
+    return mol
+
+
+_Change = tuple[dict[int, int], dict[int, int]]
+
+
+def _charge_sites(valences: Valences, sign: int) -> Iterator[_Change]:
+    """Yield each way to place one charge, as (formal charges, changes of valence), the likeliest first."""
+    liking = _DONORS if sign > 0 else _ANIONS
+    order = {symbol: place for place, symbol in enumerate(liking)}
+    for atom, symbol in sorted(enumerate(valences.symbols), key=lambda item: order.get(item[1], 99)):
+        if VALENCES[symbol] < 0:
+            yield {atom: sign}, {}
+        else:
+            gains = symbol in _DONORS or valences.free[atom] < 0 if sign > 0 else symbol in ("B", "Al")
+            yield {atom: sign}, {atom: 1 if gains else -1}
+
+
+def _promotions(valences: Valences, pairing: Pairing, charges: dict[int, int]) -> Iterator[_Change]:
+    """Yield the ways in which a lone pair can serve atoms that have valence left, as in SO2 or CO."""
+    wanting = {atom for atom, left in pairing.left.items() if left > 0}
+    nearby = {other for atom in pairing.left for other in (atom, *valences.neighbours[atom])}
+    for donor in sorted(nearby - set(charges)):
+        symbol, alone = valences.symbols[donor], len(valences.neighbours[donor]) < 2
+        if symbol in _EXPANDABLE and (not alone or pairing.left.get(donor, 0) < 0):
+            yield {}, {donor: 2}
+        elif symbol in ("N", "O", "S") and (symbol == "N" or len(valences.symbols) == 2):
+            takers = (wanting | set(valences.neighbours[donor])) - {donor, *charges}
+            for element in _ANIONS:
+                for atom in sorted(atom for atom in takers if valences.symbols[atom] == element):
+                    yield {donor: 1, atom: -1}, {donor: 1, atom: -1}
+
+
+def _combined(charges: dict[int, int], extra: dict[int, int], more_charges: dict[int, int], more: dict[int, int]) -> _Change:
+    return (
+        charges | {atom: charges.get(atom, 0) + change for atom, change in more_charges.items()},
+        extra | {atom: extra.get(atom, 0) + change for atom, change in more.items()},
+    )

@@ -1,0 +1,137 @@
+"""A target list: candidates ranked by predicted column density."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from sklearn_astrochem.datasets.inventory import Inventory
+from sklearn_astrochem.datasets.schema import MAX_LOG_COLUMN_DENSITY, read_table
+from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, predict_with_std
+from sklearn_astrochem.regression.domain import Domain
+from sklearn_astrochem.regression.queries import query_table
+
+
+def rank_candidates(
+    model: Any,
+    molecules: Any,
+    *,
+    environment: str | Sequence[str] | None = None,
+    source: str | None = None,
+    threshold: float | None = None,
+    inventory: Any = None,
+    notation: str | None = None,
+    errors: str = "raise",
+    **conditions: Any,
+) -> pd.DataFrame:
+    """Predict each molecule in each environment, most abundant first.
+
+    Parameters
+    ----------
+    model : fitted regressor
+        Any of ours, alone or in a Pipeline or a search.
+    molecules : list, array, Series or DataFrame
+        The candidates. A frame's other columns are not used.
+    environment : str or list of str, optional
+        By default all of the inventory's.
+    source : str, optional
+        By default all of the inventory's.
+    threshold : float, optional
+        A log10 column density; adds the chance that each molecule exceeds it.
+    inventory : DataFrame, optional
+        The training table, for a model that does not remember it.
+    notation : {"smiles", "selfies"}, optional
+        Needed only for bare SELFIES, if the model was not told to expect them.
+    errors : {"raise", "nan"}, default="raise"
+        With ``"nan"``, a bad molecule comes last, with its ``problem`` in place of a prediction.
+    **conditions
+        Values for all rows, such as ``t_rot=100``.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by position in `molecules`, with ``smiles``, ``formula``, ``source`` and
+        ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
+        ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
+        ``detected`` (there), ``detected_elsewhere``, ``outside_domain`` and its ``reason``.
+
+    Examples
+    --------
+    >>> from sklearn_astrochem import ColumnDensityRegressor
+    >>> from sklearn_astrochem.datasets import load_tmc1
+    >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
+    >>> rank_candidates(model, ["O=[Ti]=O", "C#CC#N"])[["formula", "detected", "outside_domain"]]
+      formula  detected  outside_domain
+    1    C3HN      True           False
+    0    O2Ti     False            True
+    """
+    if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
+        raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
+    known = _inventory_of(model, inventory)
+    sites = known.sites.select(source, environment)
+    given = read_molecules(molecules, notation, errors=errors, default=notation_of(model) or "smiles")
+    good = np.flatnonzero(given.codes >= 0)
+    read = given.take(good)
+    if not len(read):
+        raise ValueError("There is no readable molecule to rank.")
+
+    def per_row(values: Any) -> Any:
+        return np.tile(np.asarray(values)[read.codes], len(sites))
+
+    places = known.sites.frame().iloc[np.repeat(sites, len(read))].reset_index(drop=True)
+    smiles = read.row_smiles() * len(sites)
+    defaults = {"vibrational_state": 0, "isotopologue": per_row([int(one.is_isotopologue) for one in read.species])}
+    mean, std = predict_with_std(model, query_table(model, smiles, {**places, **defaults, **conditions}))
+
+    formulae = per_row(np.array([one.formula for one in read.species], dtype=object))
+    ranking = pd.DataFrame({"smiles": smiles, "formula": formulae, **places, "prediction": mean, "std": std})
+    if threshold is not None:
+        ranking["p_exceeds"] = ndtr((mean - threshold) / std)
+    nearest = _nearest_detections(read.species, known, sites)
+    ranking = ranking.assign(**{name: values[:, read.codes].ravel() for name, values in nearest.items()})
+    anywhere = known.detections()
+    domain = Domain.of(list(anywhere))
+    reasons = per_row(np.array(["; ".join(domain.departures(one)) for one in read.species], dtype=object))
+    ranking["detected_elsewhere"] = per_row([one in anywhere for one in read.species]) & ~ranking["detected"]
+    ranking = ranking.assign(outside_domain=reasons != "", reason=reasons).set_axis(np.tile(good, len(sites)))
+    if errors == "nan":
+        bad = pd.DataFrame({"smiles": given.values.iloc[list(given.problems)].array}, list(given.problems))
+        flags = dict.fromkeys(ranking.select_dtypes(bool), False)
+        ranking = pd.concat([ranking.assign(problem=""), bad.assign(problem=list(given.problems.values()), **flags)][: 1 + bool(len(bad))])
+    return ranking.sort_values("prediction", ascending=False, kind="stable")
+
+
+def _inventory_of(model: Any, table: Any) -> Inventory:
+    if table is not None:
+        return Inventory.of(read_table(table, columns_of(model), notation_of(model)))
+    for part in inner_models(model):
+        if getattr(part, "inventory_", None) is not None:
+            return part.inventory_
+    raise ValueError("The model is not fitted, or does not remember its table. Fit it, or pass that table as inventory=.")
+
+
+def _nearest_detections(species: list[Species], known: Inventory, sites: list[int]) -> dict[str, Any]:
+    """Return three columns of the ranking, each with shape (sites, species)."""
+    shape = len(sites), len(species)
+    names, similarity, detected = np.full(shape, "", dtype=object), np.zeros(shape), np.zeros(shape, bool)
+    labels, references = np.array(known.labels, dtype=object), fingerprints(known.species)
+    detections = [known.detections(site) for site in sites]
+    size = max(100, 2_000_000 // len(known.species))
+    for start in range(0, len(species), size):
+        batch = slice(start, start + size)
+        near = tanimoto(fingerprints(species[batch]), references)
+        for place, found in enumerate(detections):
+            if not found:
+                continue
+            # Isotopologues share a fingerprint, so the main one is put first to win ties.
+            rows = np.array([found[one] for one in sorted(found, key=lambda one: (one.is_isotopologue, found[one]))])
+            best = rows[near[:, known.codes[rows]].argmax(axis=1)]
+            own = np.array([found.get(one, -1) for one in species[batch]])
+            best = np.where(own >= 0, own, best)
+            names[place, batch], detected[place, batch] = labels[best], own >= 0
+            similarity[place, batch] = near[np.arange(len(best)), known.codes[best]]
+    return {"nearest_species": names, "similarity": similarity, "detected": detected}
