@@ -12,6 +12,11 @@ Result = TypeVar("Result")
 WORTH_WORKERS = 10_000
 
 
+def workers_for(n_molecules: int, n_jobs: int | None) -> int:
+    """Return how many workers to use, which is 1 unless more would pay."""
+    return effective_n_jobs(n_jobs) if n_molecules >= WORTH_WORKERS else 1
+
+
 def map_chunks(
     function: Callable[..., Result],
     items: Sequence[Any],
@@ -21,6 +26,6 @@ def map_chunks(
 ) -> list[Result]:
     """Return `function(chunk, *args)` for each chunk of `items`, in workers if they would pay."""
     chunks = (items[start : start + chunk_size] for start in range(0, len(items), chunk_size))
-    if len(items) < WORTH_WORKERS or effective_n_jobs(n_jobs) == 1:
+    if workers_for(len(items), n_jobs) == 1:
         return [function(chunk, *args) for chunk in chunks]
     return Parallel(n_jobs=n_jobs)(delayed(function)(chunk, *args) for chunk in chunks)

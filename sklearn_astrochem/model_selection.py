@@ -138,7 +138,8 @@ def held_out_predictions(
         labels = (find_column(X, columns.get(name, name)) for name in CONDITIONS)
         query = X.assign(**{label: np.nan for label in labels if label is not None})
     folds = Parallel(n_jobs)(
-        delayed(_fit_and_predict)(estimator, take_rows(X, train), y[train], take_rows(query, test)) for train, test in splits
+        delayed(_fit_and_predict)(estimator, take_rows(X, train), y[train], take_rows(query, test))
+        for train, test in splits
     )
     mean, std = np.hstack(folds)[:, np.argsort(tested)]
     return mean, std

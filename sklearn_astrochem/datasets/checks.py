@@ -12,9 +12,16 @@ from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.labels import compare_label
 
 INVALID_STRUCTURE, INVALID_VALUE, MISMATCH = "invalid structure", "invalid value", "mismatch"
+FATAL = (INVALID_STRUCTURE, INVALID_VALUE, MISMATCH)
 
 # Values that are possible, but outside what molecular clouds are seen to have.
-_USUAL = {TARGET: (8, 24), "t_rot": (2, 5000), "v_lsr": (-1000, 1000), "line_width": (0.02, 500), "vibrational_state": (0, 20)}
+_USUAL = {
+    TARGET: (8, 24),
+    "t_rot": (2, 5000),
+    "v_lsr": (-1000, 1000),
+    "line_width": (0.02, 500),
+    "vibrational_state": (0, 20),
+}
 
 
 class Finding(NamedTuple):
@@ -28,19 +35,26 @@ class Finding(NamedTuple):
 def find_problems(frame: pd.DataFrame) -> list[Finding]:
     """Check a table with standard names, whose index numbers its rows."""
     molecules = read_molecules(frame, errors="nan")
-    rows, written = frame.index.tolist(), molecules.values.tolist()
-    findings = [Finding(rows[i], INVALID_STRUCTURE, f"{quote(written[i])} {cause}") for i, cause in molecules.problems.items()]
+    rows, written = frame.index.tolist(), molecules.values.fillna("").tolist()
+    findings = [
+        Finding(rows[i], INVALID_STRUCTURE, f"{quote(written[i])} {cause}") for i, cause in molecules.problems.items()
+    ]
     good = np.flatnonzero(molecules.codes >= 0)
     labels = text_column(frame, "species")
     findings += _label_findings([(rows[i], labels[i], written[i], molecules.species[molecules.codes[i]]) for i in good])
 
     measured = frame.filter([*COLUMNS, TARGET]).assign(**{molecules.notation: molecules.codes}).iloc[good]
     first = measured.assign(row=measured.index).groupby(list(measured.columns), dropna=False)["row"].transform("first")
-    findings += [Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in first.items() if row != earlier]
+    findings += [
+        Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in first.items() if row != earlier
+    ]
     for name in _USUAL.keys() & set(frame):
         low, high = _USUAL[name]
         unusual = frame[name][(frame[name] < low) | (frame[name] > high)]
-        findings += [Finding(row, "implausible value", f"{name} is {value:.4g}, outside the usual {low} to {high}") for row, value in unusual.items()]
+        findings += [
+            Finding(row, "implausible value", f"{name} is {value:.4g}, outside the usual {low} to {high}")
+            for row, value in unusual.items()
+        ]
     return findings
 
 
@@ -54,10 +68,20 @@ def _label_findings(rows: list[tuple[int, str, str, Species]]) -> Iterator[Findi
             compared[label, species] = compare_label(label, species)
         difference = compared[label, species]
         if difference is None:
-            yield Finding(row, "unchecked", f"the label {quote(label)} is not a formula, so its structure was not checked")
+            yield Finding(
+                row, "unchecked", f"the label {quote(label)} is not a formula, so its structure was not checked"
+            )
         elif difference:
-            yield Finding(row, MISMATCH, f"the structure {quote(structure)} is {species.formula}, which differs from the label in {difference}")
+            yield Finding(
+                row,
+                MISMATCH,
+                f"the structure {quote(structure)} is {species.formula}, which differs from the label in {difference}",
+            )
             continue
         earlier, other, other_species = first.setdefault(label, (row, structure, species))
         if other_species != species:
-            yield Finding(row, "two structures", f"the label has the structure {quote(structure)} here, but {quote(other)} in row {earlier}")
+            yield Finding(
+                row,
+                "two structures",
+                f"the label has the structure {quote(structure)} here, but {quote(other)} in row {earlier}",
+            )

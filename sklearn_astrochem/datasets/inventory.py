@@ -31,7 +31,9 @@ class Inventory:
         sites, molecules = Sites.of(table.frame), table.molecules
         site = sites.locate(table.frame)[0]
         labels = table.labels().tolist()
-        return cls(molecules.species, molecules.codes, labels, molecules.row_smiles(), sites, site, table.limits() != UPPER)
+        return cls(
+            molecules.species, molecules.codes, labels, molecules.row_smiles(), sites, site, table.limits() != UPPER
+        )
 
     def detections(self, site: Any = None) -> dict[Species, int]:
         """Return the species detected at a site, or anywhere, with a row of each."""

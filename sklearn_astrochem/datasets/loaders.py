@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 from sklearn_astrochem.datasets.schema import TARGET
 from sklearn_astrochem.molecules import read_molecules
 
+TMC1_PATH = Path(__file__).with_name("tmc1.csv")
 ORION_KL_FILE = "orionkl_parameters_xclass.csv"
 ORION_KL_URL = (
     "https://raw.githubusercontent.com/HumbleSituation164/orion-kl-ml-main/"
@@ -76,7 +77,7 @@ def load_tmc1(*, return_X_y: bool = False) -> Any:
     >>> len(X), list(X.columns)
     (86, ['species', 'smiles', 'reference'])
     """
-    return as_dataset(pd.read_csv(Path(__file__).with_name("tmc1.csv"), encoding="utf-8"), _TMC1, return_X_y)
+    return as_dataset(pd.read_csv(TMC1_PATH, encoding="utf-8"), _TMC1, return_X_y)
 
 
 def fetch_orion_kl(
@@ -106,7 +107,7 @@ def fetch_orion_kl(
     Bunch
         As for `load_tmc1`.
     """
-    raw = pd.read_csv(_orion_kl_path(data_home, download_if_missing))
+    raw = pd.read_csv(_verified(orion_kl_path(data_home), download_if_missing))
     frame = raw[list(_ORION_KL_COLUMNS)].rename(columns=_ORION_KL_COLUMNS)
     if corrected:
         frame["smiles"] = frame["species"].map(_ORION_KL_CORRECTIONS).fillna(frame["smiles"])
@@ -115,11 +116,17 @@ def fetch_orion_kl(
     return as_dataset(frame, _ORION_KL, return_X_y)
 
 
-def _orion_kl_path(data_home: str | os.PathLike[str] | None, download: bool) -> Path:
+def orion_kl_path(data_home: str | os.PathLike[str] | None) -> Path:
+    """Return where the Orion KL file is kept."""
     import pooch
 
     folder = data_home or os.environ.get("SKLEARN_ASTROCHEM_DATA") or pooch.os_cache("sklearn-astrochem")
-    path = Path(folder).expanduser() / ORION_KL_FILE
+    return Path(folder).expanduser() / ORION_KL_FILE
+
+
+def _verified(path: Path, download: bool) -> Path:
+    import pooch
+
     advice = f"Download {ORION_KL_URL} and save it as {path}, or name its folder in SKLEARN_ASTROCHEM_DATA."
     if path.exists():
         if hashlib.sha256(path.read_bytes()).hexdigest() != ORION_KL_SHA256:

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sklearn_astrochem._tables import check_option, quote
-from sklearn_astrochem.datasets.checks import INVALID_STRUCTURE, INVALID_VALUE, MISMATCH, Finding, find_problems
+from sklearn_astrochem.datasets.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
 from sklearn_astrochem.datasets.loaders import as_dataset
 from sklearn_astrochem.datasets.reading.files import read_sheet
 from sklearn_astrochem.datasets.reading.values import Converter
@@ -75,14 +75,16 @@ def read_inventory(
         )
     if frame.empty:
         raise ValueError("The table has a header but no rows.")
-    fatal = findings[findings["problem"].isin([INVALID_STRUCTURE, INVALID_VALUE, *[MISMATCH] * (on_mismatch == "raise")])]
+    fatal = findings[findings["problem"].isin(set(FATAL) - ({MISMATCH} if on_mismatch == "keep" else set()))]
     if len(fatal):
         lines = [f"  row {row}{label and f' ({label[:40]})'}: {message}" for row, label, _, message in fatal.to_numpy()]
         lines[_FINDINGS_SHOWN:] = [f"  ... and {len(lines) - _FINDINGS_SHOWN} more"] * (len(lines) > _FINDINGS_SHOWN)
         if (fatal["problem"] == MISMATCH).any():
             lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
         raise ValueError("\n".join(["The inventory needs mending:", *lines]))
-    return as_dataset(frame.reset_index(drop=True), f"An inventory of {len(frame)} rows.", return_X_y, findings=findings)
+    return as_dataset(
+        frame.reset_index(drop=True), f"An inventory of {len(frame)} rows.", return_X_y, findings=findings
+    )
 
 
 def check_inventory(
@@ -117,7 +119,9 @@ def check_inventory(
     >>> check_inventory(pd.DataFrame({"species": ["CO"], "smiles": ["CO"]})).message[0]
     "the structure 'CO' is CH4O, which differs from the label in formula"
     """
-    return _examine(table.frame if isinstance(table, Bunch) else table, columns, names, sheet, scale, decimal, parentheses)[1]
+    return _examine(
+        table.frame if isinstance(table, Bunch) else table, columns, names, sheet, scale, decimal, parentheses
+    )[1]
 
 
 def _examine(

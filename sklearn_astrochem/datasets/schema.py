@@ -69,7 +69,9 @@ class Table:
 
     def physical_frame(self) -> pd.DataFrame:
         """Return the molecules as SMILES, with their labels, places, limits and conditions."""
-        return self.frame.filter(["species", "source", "environment", "limit", *CONDITIONS]).assign(smiles=self.smiles())
+        return self.frame.filter(["species", "source", "environment", "limit", *CONDITIONS]).assign(
+            smiles=self.smiles()
+        )
 
     def labels(self) -> NDArray[np.object_]:
         """Return each row's label, or else its formula."""

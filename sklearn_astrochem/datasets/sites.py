@@ -1,5 +1,6 @@
 """Sites: the environments of each source."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -31,8 +32,8 @@ class Sites:
         spelling: dict[str, str] = {}
         pairs: dict[tuple[str, str], tuple[str, str]] = {}
         for source, environment in _pairs(frame)[1]:
-            first = spelling.setdefault(source.casefold(), source)
-            pairs.setdefault((first, environment.casefold()), (first, environment))
+            first = spelling.setdefault(_key(source), source)
+            pairs.setdefault((first, _key(environment)), (first, environment))
         return cls(list(pairs.values()))
 
     @property
@@ -59,7 +60,7 @@ class Sites:
             try:
                 located[code] = self._locate(source, environment, required)
             except LookupError as error:
-                problems += [(row, *error.args) for row in np.flatnonzero(codes == code)]
+                problems += [(int(row), error.args[0], error.args[1]) for row in np.flatnonzero(codes == code)]
         if problems:
             raise row_error(f"Cannot place every row. The inventory's environments are {self.names}.", sorted(problems))
         return located[codes, 0], located[codes, 1]
@@ -73,7 +74,9 @@ class Sites:
             try:
                 found += self._matches(source or "", " ".join(str(name).split()))
             except LookupError as error:
-                raise ValueError(f"{error.args[0]!r} {error.args[1]}. The inventory's environments are {self.names}.") from None
+                raise ValueError(
+                    f"{error.args[0]!r} {error.args[1]}. The inventory's environments are {self.names}."
+                ) from None
         return list(dict.fromkeys(found))
 
     def _matches(self, source: str, environment: str) -> list[int]:
@@ -81,7 +84,7 @@ class Sites:
         for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
             # A column that the inventory did not use is ignored, like any other.
             if name and any(pair[part] for pair in self.pairs):
-                matches = [site for site in matches if self.pairs[site][part].casefold() == name.casefold()]
+                matches = [site for site in matches if _key(self.pairs[site][part]) == _key(name)]
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
@@ -97,6 +100,10 @@ class Sites:
         if matches == [UNKNOWN] and required:
             raise LookupError(environment, "does not say which environment is meant")
         return matches[0], self.sources.index(sources.pop())
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _pairs(frame: pd.DataFrame) -> tuple[NDArray[np.intp], list[tuple[str, str]]]:

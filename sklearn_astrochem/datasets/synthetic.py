@@ -70,7 +70,11 @@ def make_inventory(
     check_scalar(n_families, "n_families", Integral, min_val=1, max_val=MAX_FAMILIES)
     for name, count in [("n_environments", n_environments), ("n_sources", n_sources)]:
         check_scalar(count, name, Integral, min_val=1)
-    shares = {"source_correlation": source_correlation, "isotopologue_fraction": isotopologue_fraction, "limit_fraction": limit_fraction}
+    shares = {
+        "source_correlation": source_correlation,
+        "isotopologue_fraction": isotopologue_fraction,
+        "limit_fraction": limit_fraction,
+    }
     for name, share in shares.items():
         check_scalar(share, name, Real, min_val=0, max_val=1)
     rng = np.random.default_rng(draw_seed(random_state))
@@ -103,12 +107,14 @@ def make_inventory(
         sensitivity = by_source.transform("quantile", limit_fraction) + rng.normal(0, 0.15, len(frame))
         frame["limit"] = np.where(observed < sensitivity, "upper", "none")
         observed = np.maximum(observed, sensitivity)
-    return as_dataset(frame.assign(**{TARGET: observed}), "A synthetic inventory, of no real cloud.", return_X_y, truth=truth)
+    return as_dataset(
+        frame.assign(**{TARGET: observed}), "A synthetic inventory, of no real cloud.", return_X_y, truth=truth
+    )
 
 
 def _molecules(count: int, isotopologues: float, rng: np.random.Generator) -> tuple[pd.DataFrame, NDArray[np.float64]]:
     """Return a row for each species, and each family's counts of building blocks."""
-    rows, blocks, seen = [], [], set[Species]()
+    rows, blocks, seen = [], list[NDArray[np.float64]](), set[Species]()
     while len(blocks) < count:
         head, tail = rng.integers(len(_HEADS)), rng.integers(len(_TAILS))
         links = rng.integers(len(_LINKS), size=rng.integers(0, 2 + int(np.log10(count))))

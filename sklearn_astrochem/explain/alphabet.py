@@ -60,7 +60,9 @@ class Alphabet:
     @classmethod
     def from_species(cls, species: Iterable[Species], *, isotopes: bool) -> "Alphabet":
         """Take the elements of some species, and if asked their rare isotopes."""
-        return cls.from_names({name for one in species for name in (*one.elements, *(rare_isotopes(one) if isotopes else ()))})
+        return cls.from_names(
+            {name for one in species for name in (*one.elements, *(rare_isotopes(one) if isotopes else ()))}
+        )
 
     def groups(self) -> list[Group]:
         """Return the end groups: each element's hydrides, and some small common ones."""
@@ -79,7 +81,9 @@ class Alphabet:
         return sorted([*symbols, "[Branch1]", "[=Branch1]", "[Ring1]", "[=Ring1]"])
 
     def _allowed(self, groups: list[Group | None]) -> list[Group]:
-        return [group for group in groups if group and set(Species(group.skeleton, 0, "").elements) <= {"H", *self.elements}]
+        return [
+            group for group in groups if group and set(Species(group.skeleton, 0, "").elements) <= {"H", *self.elements}
+        ]
 
 
 def valence(element: str) -> int:

@@ -26,7 +26,9 @@ def mutate_selfies(spellings: list[str], alphabet: list[str], seed: int) -> list
         state = random.getstate()
         random.seed(seed)
         try:
-            return [mutant for count in (1, 2) for mutant in stoned.get_mutated_SELFIES(list(spellings), count, alphabet)]
+            return [
+                mutant for count in (1, 2) for mutant in stoned.get_mutated_SELFIES(list(spellings), count, alphabet)
+            ]
         finally:
             random.setstate(state)
 
@@ -40,6 +42,15 @@ def to_examples(molecules: pd.DataFrame, vectors: Any) -> list[Any]:
         positions /= positions.std() or 1
     clusters = DBSCAN(eps=0.2).fit_predict(positions)
     return [
-        exmol.Example(row.smiles, to_selfies(row.smiles), row.similarity, row.prediction, i, positions[i], i == 0, int(clusters[i]))
+        exmol.Example(
+            row.smiles,
+            to_selfies(row.smiles),
+            row.similarity,
+            row.prediction,
+            i,
+            positions[i],
+            i == 0,
+            int(clusters[i]),
+        )
         for i, row in enumerate(molecules.itertuples())
     ]

@@ -46,7 +46,7 @@ def collect(
     proposals: Iterable[Proposal], base: Species, keep: Callable[[Species], Any], most: int | None
 ) -> tuple[dict[Species, Proposal], bool]:
     """Return the distinct valid species other than the base, and whether the search was cut short."""
-    found, seen = {}, {base}
+    found, seen = dict[Species, Proposal](), {base}
     for attempt, proposal in enumerate(proposals):
         try:
             species = identify(proposal.smiles or "", "smiles")
@@ -68,5 +68,7 @@ def _described(proposal: Proposal, base: Species, species: Species) -> Proposal:
     parts = [f"{verb} {format_formula(atoms, 0)}" for verb, atoms in [("gains", gained), ("loses", lost)] if atoms]
     if species.charge != base.charge:
         parts.append(f"charge {species.charge:+d}" if species.charge else "neutral")
-    kind = "replace" if gained and lost else "add" if gained else "remove" if lost else "charge" if parts else "rearrange"
+    kind = (
+        "replace" if gained and lost else "add" if gained else "remove" if lost else "charge" if parts else "rearrange"
+    )
     return Proposal(proposal.smiles, kind, ", ".join(parts) or "isomer")

@@ -57,7 +57,8 @@ class Editor:
         """Yield the edits of all kinds in turn, so that stopping early leaves some of each."""
         kinds = [
             self._hydrogen_and_charge(), self._bond_orders(), self._removals(), self._isotopes(), self._additions(),
-            self._atom_replacements(), self._insertions(), self._rings(), self._group_replacements(), self._rearrangements(),
+            self._atom_replacements(), self._insertions(), self._rings(), self._group_replacements(),
+            self._rearrangements(),
         ]  # fmt: skip
         return filter(None, chain.from_iterable(zip_longest(*kinds)))
 
@@ -76,7 +77,9 @@ class Editor:
             order = self.orders[first, second]
             for new in {1, 2, 3} - {order}:
                 draft = self._draft().hydrogens(first, order - new).hydrogens(second, order - new)
-                yield Edit("bond order", f"{self._bond(first, second)} changed to {self._bond(first, second, new)}", draft)
+                yield Edit(
+                    "bond order", f"{self._bond(first, second)} changed to {self._bond(first, second, new)}", draft
+                )
 
     def _removals(self) -> Iterator[Edit]:
         for anchor, atoms, order, name in self._distinct_branches():
@@ -97,7 +100,9 @@ class Editor:
                     draft = self._draft().hydrogens(atom, -1).attach(Group(name, f"[{mass}H]"), atom)
                     yield Edit("isotope", f"H on {self._name(atom)} replaced by {name}", draft)
                 if element == self.valences.symbols[atom]:
-                    yield Edit("isotope", f"{name} put in {self._name(atom)}", self._draft().element(atom, element, mass))
+                    yield Edit(
+                        "isotope", f"{name} put in {self._name(atom)}", self._draft().element(atom, element, mass)
+                    )
 
     def _additions(self) -> Iterator[Edit]:
         left = self.valences.pair({}).left
@@ -138,7 +143,9 @@ class Editor:
         for first, second in self.bonds:
             if self.graph.GetBondBetweenAtoms(first, second).IsInRing():
                 words, order = f"ring opened at {self._bond(first, second)}", self.orders[first, second]
-                yield Edit("ring", words, self._draft().cut(first, second).hydrogens(first, order).hydrogens(second, order))
+                yield Edit(
+                    "ring", words, self._draft().cut(first, second).hydrogens(first, order).hydrogens(second, order)
+                )
                 yield Edit("ring", words, self._draft().cut(first, second))
         distances = Chem.GetDistanceMatrix(self.graph)
         for first in self.sites:
@@ -146,7 +153,9 @@ class Editor:
                 if 2 <= distance < _LARGEST_NEW_RING:
                     words = f"ring of {distance + 1:.0f} closed from {self._name(first)} to {self._name(second)}"
                     yield Edit("ring", words, self._draft().join(first, second))
-                    yield Edit("ring", words, self._draft().join(first, second).hydrogens(first, -1).hydrogens(second, -1))
+                    yield Edit(
+                        "ring", words, self._draft().join(first, second).hydrogens(first, -1).hydrogens(second, -1)
+                    )
 
     def _rearrangements(self) -> Iterator[Edit]:
         atoms = range(len(self.hydrogens))
@@ -159,7 +168,11 @@ class Editor:
                 words = f"{name} turned round to bond through {self._name(target)}"
                 yield Edit("rearrange", words, self._draft().cut(anchor, root).join(anchor, target))
             for other in self.branches:
-                if other.order == order and not {anchor, *branch.atoms} & set(other.atoms) and other.anchor not in branch.atoms:
+                if (
+                    other.order == order
+                    and not {anchor, *branch.atoms} & set(other.atoms)
+                    and other.anchor not in branch.atoms
+                ):
                     draft = self._moved(branch, other.anchor).remove(*other.atoms)
                     yield Edit("replace", f"{name} moved into the place of {other.name}", draft)
         for first, second in self.bonds:
@@ -179,7 +192,11 @@ class Editor:
     def _branch(self, anchor: int, root: int) -> _Branch | None:
         atoms = [root]
         for atom in atoms:
-            onward = [other for other in self.valences.neighbours[atom] if other not in atoms and (atom, other) != (root, anchor)]
+            onward = [
+                other
+                for other in self.valences.neighbours[atom]
+                if other not in atoms and (atom, other) != (root, anchor)
+            ]
             atoms += onward
             if len(atoms) > _SMALL_GROUP or anchor in onward:
                 return None

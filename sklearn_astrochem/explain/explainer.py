@@ -26,7 +26,7 @@ from sklearn_astrochem.limits import refuse_limits
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.base import columns_of, handles_limits, inner_models, notation_of, predict_with_std
+from sklearn_astrochem.regression.base import columns_of, embedder_of, handles_limits, notation_of, predict_with_std
 from sklearn_astrochem.regression.queries import query_table
 
 # Columns that describe the molecule or its measurement, and so are not conditions to hold fixed.
@@ -64,7 +64,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
     columns : dict, optional
         Your own names for columns. By default those that the model was given.
     notation : {"smiles", "selfies"}, optional
-        That of the table, and of the molecules to explain.
+        Needed only for bare SELFIES, outside a column called ``selfies``.
     random_state : int or RandomState, optional
         Seeds STONED.
 
@@ -80,8 +80,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
     >>> from sklearn_astrochem.datasets import load_tmc1
     >>> explainer = ExmolExplainer().fit(*load_tmc1(return_X_y=True))
     >>> candidates = explainer.explain("C#CC#N").candidates.set_index("smiles")
-    >>> candidates.loc["C#CC#CC#N", ["formula", "in_inventory"]].tolist()
-    ['C5HN', True]
+    >>> candidates.loc["C#CC#CC#N", "formula"]
+    'C5HN'
     """
 
     __metadata_request__predict: ClassVar = {"return_std": True}
@@ -127,7 +127,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         if self.alphabet is not None:
             Alphabet.from_names(self.alphabet)
         table = self._training_table(X)
-        model = ColumnDensityRegressor(columns=self.columns, notation=self.notation) if self.estimator is None else clone(self.estimator)
+        model = (
+            ColumnDensityRegressor(columns=self.columns, notation=self.notation)
+            if self.estimator is None
+            else clone(self.estimator)
+        )
         if not isinstance(model, FrozenEstimator):
             read_target(y, len(table))
             if not handles_limits(model):
@@ -135,10 +139,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             model.fit(X, y, **fit_params)
         self.estimator_ = model
         self.imputer_ = ConditionImputer().fit(table.physical_frame())
-        own = (vars(part).get("embedder_") for part in inner_models(model))
-        self.embedder_ = next((one for one in own if one is not None), None) if self.embedder is None else None
+        self.embedder_ = embedder_of(model) if self.embedder is None else None
         if self.embedder_ is None:
-            self.embedder_ = clone_embedder(self.embedder or "vicgae").fit(smiles_series(table.smiles()))
+            self.embedder_ = clone_embedder("vicgae" if self.embedder is None else self.embedder).fit(
+                smiles_series(table.smiles())
+            )
         self._seed = draw_seed(self.random_state)
         return self
 
@@ -157,10 +162,14 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         table, records = self._query_table(X), []
         self.sites_.locate(table.frame)
         known = [name for name in table.frame if name not in _NOT_CONDITIONS and self._is_column(name)]
-        for smiles, row in zip(table.smiles(), table.frame.assign(smiles="")[["smiles", *known]].to_dict("records"), strict=True):
+        for smiles, row in zip(
+            table.smiles(), table.frame.assign(smiles="")[["smiles", *known]].to_dict("records"), strict=True
+        ):
             explanation = self._explain(smiles, {name: row[name] for name in known if pd.notna(row[name])}, None)
             nearest = explanation.counterfactuals.drop_duplicates("direction").set_index("direction")
-            records.append([explanation.prediction, *nearest.reindex(["up", "down"])[list(_NEAREST)].to_numpy().ravel()])
+            records.append(
+                [explanation.prediction, *nearest.reindex(["up", "down"])[list(_NEAREST)].to_numpy().ravel()]
+            )
         return pd.DataFrame(records, table.frame.index, self.get_feature_names_out())
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -168,17 +177,27 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         check_is_fitted(self)
         return np.array(["prediction", *(f"{way}_{name}" for way in ("up", "down") for name in _NEAREST)], dtype=object)
 
-    def explain(self, molecule: Any, environment: str | None = None, *, candidates: Any = None, **conditions: Any) -> Explanation:
+    def explain(
+        self,
+        molecule: Any,
+        environment: str | None = None,
+        *,
+        candidates: Any = None,
+        notation: str | None = None,
+        **conditions: Any,
+    ) -> Explanation:
         """Score the neighbours of one molecule, with its conditions held fixed.
 
         Parameters
         ----------
         molecule : str or RDKit molecule
-            In the notation of the table that was fitted.
+            The base of the explanation.
         environment : str, optional
             Needed if the inventory has several.
         candidates : list, array, Series or DataFrame, optional
             Your own molecules to compare with, in place of a search. They are not filtered.
+        notation : {"smiles", "selfies"}, optional
+            That of `molecule` and `candidates`. By default that of the table that was fitted.
         **conditions
             Such as ``t_rot=100`` or ``source="TMC-1"``. Unknown ones are imputed once.
 
@@ -189,10 +208,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         check_is_fitted(self)
         standard = {label: name for name, label in self._columns().items()}
         given = {standard.get(name, name): value for name, value in {"environment": environment, **conditions}.items()}
-        smiles = read_molecules(pd.Series([molecule], dtype=object), self.notation_).row_smiles()[0]
-        return self._explain(smiles, {name: value for name, value in given.items() if pd.notna(value)}, candidates)
+        smiles = read_molecules(pd.Series([molecule], dtype=object), notation or self.notation_).row_smiles()[0]
+        own = None if candidates is None else read_molecules(candidates, notation, default=self.notation_).smiles()
+        return self._explain(smiles, {name: value for name, value in given.items() if pd.notna(value)}, own)
 
-    def _explain(self, smiles: str, given: dict[str, Any], candidates: Any) -> Explanation:
+    def _explain(self, smiles: str, given: dict[str, Any], candidates: list[str] | None) -> Explanation:
         base = read_molecules([smiles]).species[0]
         conditions, imputed = self._fix_conditions(smiles, given)
         # The base goes alone first, so that a fault in the conditions is not taken for a bad candidate.
@@ -239,11 +259,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         others = {name: value for name, value in given.items() if name not in ("source", "environment")}
         return {**place, **others, **{name: float(filled[name].iloc[0]) for name in imputed}}, imputed
 
-    def _search(self, base: Species, candidates: Any) -> tuple[dict[Species, Proposal], bool]:
+    def _search(self, base: Species, candidates: list[str] | None) -> tuple[dict[Species, Proposal], bool]:
         with quiet_rdkit():
             if candidates is not None:
-                given = read_molecules(candidates, default=self.notation_).smiles()
-                return collect(map(Proposal, given), base, lambda _: True, None)
+                return collect(map(Proposal, candidates), base, lambda _: True, None)
             alphabet = Alphabet.from_species([*self.inventory_.species, base], isotopes=self.isotopes)
             alphabet = alphabet if self.alphabet is None else Alphabet.from_names(self.alphabet)
             if self.method == "stoned":
@@ -251,10 +270,18 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             else:
                 proposals = edit_proposals(base, alphabet)
             known = set(self.inventory_.species)
-            return collect(proposals, base, lambda one: not self.plausible_only or one in known or is_plausible(one), self.max_candidates)
+            return collect(
+                proposals,
+                base,
+                lambda one: not self.plausible_only or one in known or is_plausible(one),
+                self.max_candidates,
+            )
 
     def _predict(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
-        derived = {"species": [one.formula for one in species], "isotopologue": [int(one.is_isotopologue) for one in species]}
+        derived = {
+            "species": [one.formula for one in species],
+            "isotopologue": [int(one.is_isotopologue) for one in species],
+        }
         query = query_table(self, smiles, {"vibrational_state": 0, **derived, **conditions})
         return np.array(predict_with_std(self.estimator_, query))
 
@@ -269,7 +296,13 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             return np.hstack([self._predict_each(smiles[half], species[half], conditions) for half in halves])
 
     def _is_column(self, name: str) -> bool:
-        return name in (*CONDITIONS, "source", "environment", "vibrational_state", *getattr(self, "feature_names_in_", ()))
+        return name in (
+            *CONDITIONS,
+            "source",
+            "environment",
+            "vibrational_state",
+            *getattr(self, "feature_names_in_", ()),
+        )
 
     def _columns(self) -> Mapping[str, str]:
         return self.columns or columns_of(self.estimator)

@@ -78,7 +78,10 @@ class Explanation:
     def summary(self) -> pd.DataFrame:
         """The ``count`` and the ``mean``, ``min`` and ``max`` delta for each kind of edit and change in heavy atoms."""
         changes = self._element_changes().drop(columns="H", errors="ignore")
-        words = [" ".join(f"{n:+d} {element}" for element, n in row.items() if n) or "none" for row in changes.to_dict("records")]
+        words = [
+            " ".join(f"{n:+d} {element}" for element, n in row.items() if n) or "none"
+            for row in changes.to_dict("records")
+        ]
         groups = self.candidates.assign(heavy_atoms=words).groupby(["kind", "heavy_atoms"])["delta"]
         return groups.agg(["count", "mean", "min", "max"]).sort_values("mean", ascending=False)
 
@@ -98,7 +101,10 @@ class Explanation:
     def headline(self) -> str:
         """Give the base molecule, its prediction and its conditions in one line."""
         error = f" ± {self.std:.2f}" if np.isfinite(self.std) else ""
-        held = ", ".join(f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}" for name, value in self.conditions.items())
+        held = ", ".join(
+            f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
+            for name, value in self.conditions.items()
+        )
         return f"{self.formula} ({self.smiles}): log N = {self.prediction:.2f}{error}" + (f" at {held}" if held else "")
 
     def __repr__(self) -> str:
@@ -124,5 +130,7 @@ def choose_counterfactuals(candidates: pd.DataFrame, threshold: float, count: in
     for direction, sign in [("up", 1), ("down", -1)]:
         passing = candidates[sign * candidates["delta"] >= threshold - 1e-9]
         turn = passing.groupby("kind").cumcount() + passing.groupby("formula").cumcount()
-        chosen.append(passing.loc[turn.sort_values(kind="stable").index[:count]].sort_index().assign(direction=direction))
+        chosen.append(
+            passing.loc[turn.sort_values(kind="stable").index[:count]].sort_index().assign(direction=direction)
+        )
     return pd.concat(chosen)

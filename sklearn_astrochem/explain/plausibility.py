@@ -9,7 +9,9 @@ from sklearn_astrochem.molecules.lewis import Valences
 _TINY = 3
 
 _ABSURD_CHAINS = Chem.MolFromSmarts("[$([#8]~[#8]~[#8]),$([#7,#8]~!@[#7,#8]~!@[#7,#8]~!@[#7,#8])]")
-_OVERLOADED = Chem.MolFromSmarts("[$([#16;X3,X4,X5,X6;!H0;!$(*~[#8])]),$([#15;X4,X5;!H0;!$(*~[#8])]),$([#9,#17,#35,#53;!X1;!X0])]")
+_OVERLOADED = Chem.MolFromSmarts(
+    "[$([#16;X3,X4,X5,X6;!H0;!$(*~[#8])]),$([#15;X4,X5;!H0;!$(*~[#8])]),$([#9,#17,#35,#53;!X1;!X0])]"
+)
 
 
 def is_plausible(species: Species) -> bool:
@@ -17,20 +19,21 @@ def is_plausible(species: Species) -> bool:
     graph = species.graph()
     if not species.charge and graph.HasSubstructMatch(_OVERLOADED):
         return False
-    if species.size <= _TINY:
+    # The same goes for bare clusters of four, such as the rhomboid SiC3.
+    if species.size <= _TINY + {"C", "Si"}.issuperset(species.elements):
         return True
     valences = Valences.of(graph)
     # A chain may be bare at both ends, as C5 is, but otherwise a molecule has one open site at most.
     left = valences.pair({}).left
     open_sites = [atom for atom in left if left[atom] > 0]
-    inner = any(left[atom] > 2 or graph.GetAtomWithIdx(atom).GetTotalDegree() > 1 for atom in open_sites)
+    inner = any(graph.GetAtomWithIdx(atom).GetTotalDegree() > 1 for atom in open_sites)
     overfull = sum(left[atom] < 0 and valences.symbols[atom] in ("N", "O") for atom in left)
     if (inner and len(open_sites) > 1 + abs(species.charge)) or overfull > max(0, species.charge):
         return False
-    if graph.HasSubstructMatch(_ABSURD_CHAINS):
-        return False
-    # The rhomboid SiC3 is real, so only larger ring systems are judged.
-    return species.size <= _TINY + 1 or not _is_strained(graph, valences)
+    is_carbyne = any(
+        left[atom] > 2 and not any(valences.free[other] for other in valences.neighbours[atom]) for atom in left
+    )
+    return not (is_carbyne or graph.HasSubstructMatch(_ABSURD_CHAINS) or _is_strained(graph, valences))
 
 
 def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:

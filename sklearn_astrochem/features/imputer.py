@@ -83,7 +83,9 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         self._family = np.array([families.setdefault(one.family, len(families)) for one in table.molecules.per_row()])
         self._fingerprints = fingerprints(list(families))
         self._names = list(table.frame.columns)
-        self.conditions_ = [name for name, values in zip(CONDITIONS, self._values.T, strict=True) if np.isfinite(values).any()]
+        self.conditions_ = [
+            name for name, values in zip(CONDITIONS, self._values.T, strict=True) if np.isfinite(values).any()
+        ]
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
@@ -107,12 +109,22 @@ class ConditionImputer(TransformerMixin, TableEstimator):
             ``smiles``, its ``similarity``, its ``weight``, and the ``value`` that it lends.
         """
         records = [
-            (row, loan.condition, self.inventory_.labels[donor], self.inventory_.smiles[donor], similarity, weight, value)
+            (
+                row,
+                loan.condition,
+                self.inventory_.labels[donor],
+                self.inventory_.smiles[donor],
+                similarity,
+                weight,
+                value,
+            )
             for loan in self._loans(self._query_table(X))
             for row, *lenders in zip(*loan[1:], strict=True)
             for donor, similarity, weight, value in zip(*lenders, strict=True)
         ]
-        donors = pd.DataFrame(records, columns=["row", "condition", "species", "smiles", "similarity", "weight", "value"])
+        donors = pd.DataFrame(
+            records, columns=["row", "condition", "species", "smiles", "similarity", "weight", "value"]
+        )
         donors["value"] = donors["value"].where(donors["condition"] == "v_lsr", 10 ** donors["value"].clip(upper=99))
         return donors.sort_values("row", kind="stable", ignore_index=True)
 

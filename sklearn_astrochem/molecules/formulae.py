@@ -21,7 +21,7 @@ def isotope_name(element: str, mass: int) -> str:
 
 
 def format_formula(atoms: Atoms, charge: int) -> str:
-    """Write C, then H, then the other elements alphabetically; a charge beyond one follows its sign, as in ``C60+2``."""
+    """Write C, then H, then the other elements alphabetically, then the charge, as in ``C60+2``."""
     first = {"C": 0, "H": 1}
     parts = []
     for element, mass in sorted(atoms, key=lambda atom: (first.get(atom[0], 2), atom)):

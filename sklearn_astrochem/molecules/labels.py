@@ -41,7 +41,9 @@ def _readings(label: str, elements: list[str]) -> Iterator[tuple[Atoms, int]]:
     """Yield each (atoms, charge) that a label could mean: HC13N is a long chain, or HCN with 13N."""
     if len(label) > _MAX_LENGTH:
         return
-    text = re.sub(r"\\(?:mathrm|rm|text|ce)\b|[${}]", "", unicodedata.normalize("NFKC", label).replace("−", "-")).strip()
+    text = re.sub(
+        r"\\(?:mathrm|rm|text|ce)\b|[${}]", "", unicodedata.normalize("NFKC", label).replace("−", "-")
+    ).strip()
     text = _SUFFIX.sub("", _PREFIX.sub("", text))
     for pattern, replacement in _ISOTOPE_FORMS:
         text = pattern.sub(replacement, text)

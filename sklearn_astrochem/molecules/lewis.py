@@ -47,14 +47,21 @@ class Valences(NamedTuple):
             VALENCES[symbol] - atom.GetTotalValence() if VALENCES[symbol] >= 0 else 0
             for symbol, atom in zip(symbols, atoms, strict=True)
         ]
-        neighbours = [[other for other, bonded in enumerate(row) if bonded] for row in Chem.GetAdjacencyMatrix(graph, force=True).tolist()]
+        neighbours = [
+            [other for other, bonded in enumerate(row) if bonded]
+            for row in Chem.GetAdjacencyMatrix(graph, force=True).tolist()
+        ]
         return cls(symbols, free, neighbours)
 
     def pair(self, extra: dict[int, int]) -> Pairing:
         """Form as many multiple bonds as possible, after changing some atoms' valences by `extra`."""
         left = {atom: spare for atom, free in enumerate(self.free) if (spare := free + extra.get(atom, 0))}
         orders: dict[Bond, int] = {}
-        options = {atom: [other for other in self.neighbours[atom] if left.get(other, 0) > 0] for atom in left if left[atom] > 0}
+        options = {
+            atom: [other for other in self.neighbours[atom] if left.get(other, 0) > 0]
+            for atom in left
+            if left[atom] > 0
+        }
         while choices := [atom for atom in options if options[atom]]:
             # The atom with the least choice goes first, which is exact for chains.
             first = min(choices, key=lambda atom: (len(options[atom]), self.symbols[atom] == "C", left[atom] > 1))
@@ -129,7 +136,9 @@ def _promotions(valences: Valences, pairing: Pairing, charges: dict[int, int]) -
                     yield {donor: 1, atom: -1}, {donor: 1, atom: -1}
 
 
-def _combined(charges: dict[int, int], extra: dict[int, int], more_charges: dict[int, int], more: dict[int, int]) -> _Change:
+def _combined(
+    charges: dict[int, int], extra: dict[int, int], more_charges: dict[int, int], more: dict[int, int]
+) -> _Change:
     return (
         charges | {atom: charges.get(atom, 0) + change for atom, change in more_charges.items()},
         extra | {atom: extra.get(atom, 0) + change for atom, change in more.items()},

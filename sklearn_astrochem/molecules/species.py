@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rdkit import Chem
 
 from sklearn_astrochem.molecules.formulae import Atoms, format_formula
-from sklearn_astrochem.molecules.parsing import parse
+from sklearn_astrochem.molecules.parsing import parse, quiet_rdkit
 
 NON_METALS = frozenset("H He B C N O F Ne Si P S Cl Ar Ge As Se Br Kr Te I Xe At Rn".split())
 
@@ -52,7 +52,8 @@ class Species(NamedTuple):
     @classmethod
     def from_smiles(cls, smiles: str) -> "Species":
         """Identify the species that a SMILES string stands for."""
-        return cls.from_mol(parse(smiles))
+        with quiet_rdkit():
+            return cls.from_mol(parse(smiles))
 
     @classmethod
     def from_mol(cls, mol: Chem.Mol) -> "Species":

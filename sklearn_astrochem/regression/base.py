@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_astrochem.datasets.base import TableEstimator
 from sklearn_astrochem.limits import DETECTION, limits_in
+from sklearn_astrochem.vicgae import VICGAETransformer
 
 
 class UncertainRegressorMixin(RegressorMixin):
@@ -63,12 +64,27 @@ def table_reader(model: Any) -> Any:
 
 def columns_of(model: Any) -> dict[str, str]:
     """Return the user's own column names, as `model` was told them."""
-    return dict(next((part.columns for part in inner_models(model) if isinstance(part, TableEstimator) and part.columns), {}))
+    return dict(
+        next((part.columns for part in inner_models(model) if isinstance(part, TableEstimator) and part.columns), {})
+    )
+
+
+def embedder_of(model: Any) -> Any:
+    """Return the fitted embedder inside `model`, or None."""
+    found = (
+        part if isinstance(part, VICGAETransformer) else getattr(part, "embedder_", None)
+        for part in inner_models(model)
+    )
+    return next((embedder for embedder in found if embedder is not None), None)
 
 
 def notation_of(model: Any) -> str | None:
     """Return the notation that `model` was told to expect, if any."""
-    stated = (getattr(one, "notation", None) for part in inner_models(model) for one in (part, getattr(part, "embedder", None)))
+    stated = (
+        getattr(one, "notation", None)
+        for part in inner_models(model)
+        for one in (part, getattr(part, "embedder", None))
+    )
     return next(filter(None, stated), None)
 
 

@@ -23,8 +23,14 @@ from sklearn_astrochem.datasets.inventory import Inventory
 from sklearn_astrochem.datasets.schema import read_table, refuse_linear
 from sklearn_astrochem.limits import DETECTION, refuse_limits
 from sklearn_astrochem.molecules.descriptors import compositions
-from sklearn_astrochem.regression.base import UncertainRegressorMixin, columns_of, handles_limits, notation_of, table_reader
-from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Novelty, fit_variance
+from sklearn_astrochem.regression.base import (
+    UncertainRegressorMixin,
+    columns_of,
+    handles_limits,
+    notation_of,
+    table_reader,
+)
+from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Calibration
 
 _BATCH_ROWS = 50_000
 
@@ -119,7 +125,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         check_scalar(self.max_samples, "max_samples", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.target_noise, "target_noise", Real, min_val=0)
         check_option("uncertainty", self.uncertainty, ["calibrated", "spread"])
-        X, y = self._input(X, reset=True), validate_data(self, y=y, y_numeric=True, reset=False).astype(float)
+        y = validate_data(self, y=y, y_numeric=True).astype(float)
+        X = self._input(X, reset=True)
         check_consistent_length(X, y, groups)
         refuse_linear(y, 1e8)
         limits = self._limits(X)
@@ -145,17 +152,13 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         rows = np.concatenate([sample.out_of_bag for sample in samples])
         unseen = pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(len(y)))
         self.oob_prediction_ = unseen["mean"].to_numpy()
-        scored = np.flatnonzero(np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0))
-        self.oob_score_, self._variance, self._novelty = np.nan, None, None
-        if len(scored) >= MIN_ROWS:
+        scored = np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0)
+        self.oob_score_, self._calibration = np.nan, None
+        if scored.sum() >= MIN_ROWS:
             self.oob_score_ = float(r2_score(y[scored], self.oob_prediction_[scored], sample_weight=weights[scored]))
-            distances = np.zeros(len(scored))
-            if (features := self._features(X)) is not None:
-                self._novelty = Novelty.of(features[weights > 0], groups[weights > 0], rng)
-                distances = self._novelty.distances(features[scored], groups[scored])
+            errors = np.where(scored, y - self.oob_prediction_, np.nan)
             spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
-            errors = y - self.oob_prediction_
-            self._variance = fit_variance(errors[scored], spread[scored], distances, weights[scored])
+            self._calibration = Calibration.fit(errors, spread, weights, self._features(X), groups, rng)
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -163,9 +166,9 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         check_is_fitted(self)
         X = self._input(X, reset=False)
         calibrate = return_std and self.uncertainty == "calibrated"
-        if calibrate and self._variance is None:
+        if calibrate and self._calibration is None:
             raise ValueError(
-                f"Error bars need at least {MIN_ROWS} out-of-bag rows. Use more rows or members, or a lower max_samples."
+                f"Error bars need at least {MIN_ROWS} out-of-bag rows. Add rows or members, or lower max_samples."
             )
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows <= _BATCH_ROWS:
@@ -173,7 +176,9 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         else:
             size = min(_BATCH_ROWS, -(-n_rows // effective_n_jobs(self.n_jobs)))
             batches = (take_rows(X, np.arange(batch.start, batch.stop)) for batch in gen_batches(n_rows, size))
-            mean, std = np.hstack(Parallel(self.n_jobs)(delayed(self._predict_batch)(batch, calibrate) for batch in batches))
+            mean, std = np.hstack(
+                Parallel(self.n_jobs)(delayed(self._predict_batch)(batch, calibrate) for batch in batches)
+            )
         return (mean, std) if return_std else mean
 
     def predict_members(self, X: Any) -> Array:
@@ -187,9 +192,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
     def _predict_batch(self, X: Any, calibrate: bool) -> Array:
         members = self._members(X)
         variance = members.var(axis=1)
-        if calibrate and self._variance is not None:
-            floor, slope = self._variance
-            variance += floor + slope * (self._novelty.distances(self._features(X)) if self._novelty else 0)
+        if calibrate and self._calibration is not None:
+            variance += self._calibration.variance(self._features(X))
         return np.array([members.mean(axis=1), np.sqrt(variance)])
 
     def _base(self) -> Any:

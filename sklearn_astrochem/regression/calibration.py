@@ -7,66 +7,112 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
-from sklearn.metrics import pairwise_distances_chunked
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import gen_batches
 
 Array = NDArray[np.float64]
 
 MIN_ROWS = 3
-_NEIGHBOURS = 5
-_MAX_REFERENCES = 2_000
+_MAX_REFERENCES = 1_000
+_FOLDS = 10
+# The variance granted to directions in which the standardised training rows do not vary.
+_RIDGE = 1e-4
+# The k-th neighbour is a member's nearest when its sample missed the k - 1 before it.
+_NEIGHBOUR_WEIGHTS = np.exp(-np.arange(4))
+# Past this many typical squared distances, the variance grows only logarithmically.
+_KNEE = 5
 
 
 @dataclass(frozen=True)
-class Novelty:
-    """How far a row lies from the training rows, in their standardised features."""
+class Neighbourhood:
+    """Reference rows, and the Mahalanobis metric that they define."""
 
+    centre: Array
     scale: Array
-    references: Any
-    groups: NDArray[np.intp]
+    axes: Array
+    shrink: Array
+    references: Array
 
     @classmethod
-    def of(cls, features: Any, groups: NDArray[np.intp], rng: np.random.Generator) -> "Novelty":
-        """Remember the training rows, or a bounded sample of them."""
-        kept = np.sort(rng.permutation(features.shape[0])[:_MAX_REFERENCES])
-        if sparse.issparse(features):
-            return cls(np.ones(0), features[kept], groups[kept])
-        spread = np.ma.masked_invalid(features).std(axis=0).filled(0)
+    def of(cls, features: Any) -> "Neighbourhood":
+        """Learn the metric from some rows."""
+        rows = np.ma.masked_invalid(_dense(features))
+        centre, spread = rows.mean(axis=0).filled(0), rows.std(axis=0).filled(0)
         scale = np.where(spread > 1e-9, spread, 1)
-        return cls(scale, features[kept] / scale, groups[kept])
+        standard = ((rows - centre) / scale).filled(0)
+        _, values, axes = np.linalg.svd(standard, full_matrices=False)
+        shrink = 1 - np.sqrt(_RIDGE / (values**2 / len(rows) + _RIDGE))
+        return cls(centre, scale, axes, shrink, standard - standard @ axes.T * shrink @ axes)
 
-    def distances(self, features: Any, groups: NDArray[np.intp] | None = None) -> Array:
-        """Return the expected distance to the nearest row of a bootstrap sample, outside one's own group."""
-        # The k-th neighbour is the nearest drawn one when the k - 1 before it were left out.
-        weights = np.exp(-np.arange(min(_NEIGHBOURS, len(self.groups))))
-
-        def nearest(distances: Array, start: int) -> Array:
-            if groups is not None:
-                distances[groups[start : start + len(distances), None] == self.groups] = np.nan
-            closest = np.sort(distances, axis=1)[:, : len(weights)]
-            return np.nansum(closest * weights, axis=1) / (np.isfinite(closest) @ weights + 1e-12)
-
-        metric = "euclidean"
-        if not sparse.issparse(features):
-            features = features / self.scale
-            metric = "nan_euclidean" if np.isnan(features).any() or np.isnan(self.references).any() else metric
-        chunks = pairwise_distances_chunked(features, self.references, reduce_func=nearest, metric=metric, working_memory=32)
-        return np.concatenate(list(chunks))
+    def squared_distances(self, features: Any) -> Array:
+        """Return the squared distance that each row can expect to the nearest row of a bootstrap sample."""
+        found, weights = [], _NEIGHBOUR_WEIGHTS[: len(self.references)]
+        for batch in gen_batches(features.shape[0], 4_000):
+            standard = np.nan_to_num((_dense(features[batch]) - self.centre) / self.scale)
+            distances = euclidean_distances(
+                standard - standard @ self.axes.T * self.shrink @ self.axes, self.references
+            )
+            nearest = np.sort(np.partition(distances, len(weights) - 1, axis=1)[:, : len(weights)], axis=1)
+            found.append(nearest @ weights / weights.sum())
+        return np.concatenate(found) ** 2 / _RIDGE
 
 
-def fit_variance(errors: Array, spread: Array, distances: Array, weights: Array) -> tuple[float, float]:
-    """Fit ``variance = spread**2 + floor + slope * distance`` to out-of-bag errors, by likelihood.
+@dataclass(frozen=True)
+class Calibration:
+    """The variance to add to the members' own: a floor, and a part that grows with novelty."""
 
-    A weak prior splits the error evenly between the two terms, so that the slope stays
-    positive and unfamiliar rows get wider bars even where the data cannot show it.
-    """
-    total = np.average(errors**2, weights=weights) + 1e-12
-    units = np.array([total, total / (np.average(distances, weights=weights) or 1)]) / 2
-    weights = weights / weights.mean()
+    floor: float
+    slope: float
+    knee: float
+    neighbourhood: Neighbourhood | None
 
-    def cost(logs: Array) -> float:
-        floor, slope = units * np.exp(logs)
-        variance = spread**2 + floor + slope * distances
-        return float(weights @ (np.log(variance) + errors**2 / variance) + logs @ logs)
+    @classmethod
+    def fit(
+        cls,
+        errors: Array,
+        spread: Array,
+        weights: Array,
+        features: Any,
+        groups: NDArray[np.intp],
+        rng: np.random.Generator,
+    ) -> "Calibration":
+        """Fit by likelihood to the rows' out-of-bag errors, which are NaN where there are none."""
+        neighbourhood, distances = None, np.zeros(len(errors))
+        if features is not None:
+            references = rng.permutation(np.flatnonzero(weights))[:_MAX_REFERENCES]
+            neighbourhood = Neighbourhood.of(features[references])
+            # Novelty too must be measured from outside, or new rows would all seem strange.
+            fold = rng.permutation(groups.max() + 1)[groups] % _FOLDS
+            for held_out in np.unique(fold):
+                if len(others := references[fold[references] != held_out]):
+                    rows = np.flatnonzero(fold == held_out)
+                    distances[rows] = Neighbourhood.of(features[others]).squared_distances(features[rows])
+        known = np.isfinite(errors)
+        errors, spread, distances, weights = (
+            errors[known],
+            spread[known],
+            distances[known],
+            weights[known] / weights[known].mean(),
+        )
+        knee = _KNEE * float(np.median(distances)) or 1.0
+        novelty = np.log1p(distances / knee)
+        # A weak prior splits the error evenly between the two parts, so that neither can vanish.
+        units = (np.mean(weights * errors**2) + 1e-12) / 2 / np.array([1, np.mean(weights * novelty) or 1])
 
-    floor, slope = units * np.exp(minimize(cost, np.zeros(2), bounds=[(-9, 4)] * 2).x)
-    return float(floor), float(slope)
+        def cost(logs: Array) -> float:
+            floor, slope = units * np.exp(logs)
+            variance = spread**2 + floor + slope * novelty
+            return float(weights @ (np.log(variance) + errors**2 / variance) + logs @ logs)
+
+        floor, slope = units * np.exp(minimize(cost, np.zeros(2), bounds=[(-9, 4)] * 2).x)
+        return cls(float(floor), float(slope), knee, neighbourhood)
+
+    def variance(self, features: Any) -> Any:
+        """Return the variance to add for each row."""
+        if self.neighbourhood is None:
+            return self.floor
+        return self.floor + self.slope * np.log1p(self.neighbourhood.squared_distances(features) / self.knee)
+
+
+def _dense(features: Any) -> Array:
+    return features.toarray() if sparse.issparse(features) else features

@@ -10,7 +10,7 @@ from scipy.linalg.blas import dtrmm
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._parallel import WORTH_WORKERS
+from sklearn_astrochem._parallel import workers_for
 from sklearn_astrochem.datasets.base import TableEstimator
 from sklearn_astrochem.datasets.schema import ERROR, Table, read_target
 from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
@@ -18,7 +18,7 @@ from sklearn_astrochem.limits import DETECTION, NAMES
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
 from sklearn_astrochem.regression.process.inference import Evidence, Posterior, fit_covariance, fit_tails
 from sklearn_astrochem.regression.process.inputs import InputEncoder, Inputs
-from sklearn_astrochem.regression.process.prior import Array, check_isotope_ratios, isotope_prior
+from sklearn_astrochem.regression.process.prior import Array, check_isotope_ratios, isotope_prior, rein_in
 
 MAX_ROWS = 8_000
 MAX_SOURCES = 50
@@ -68,7 +68,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
     >>> mean, std = model.predict(["C#CC#N", "C#C[13C]#N"], return_std=True)
     >>> float((mean[0] - mean[1]).round(1))
-    2.0
+    1.8
     """
 
     fits_limits = True
@@ -111,13 +111,18 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         source, excess = inputs.of_rows["source"], y - inputs.per_row("prior mean")
         levels = pd.Series(excess).where(sides == DETECTION).groupby(source).mean()
         self._levels = levels.fillna(levels.mean()).to_numpy()
+        self._ranges = pd.Series(y - inputs.per_row("dilution")).groupby(source).agg(["min", "max"]).to_numpy().T
         evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, sides)
 
         covariance = fit_covariance(inputs, evidence, len(sites.sources))
         posterior = Posterior.of(covariance.within(inputs), evidence)
         # Outliers are judged before the heavy tails make room for them.
         residual, std = posterior.leave_one_out(evidence)
-        self._residuals = {"predicted": y - residual, "std": std, "z": np.where(sides * residual < 0, 0, residual / std)}
+        self._residuals = {
+            "predicted": y - residual,
+            "std": std,
+            "z": np.where(sides * residual < 0, 0, residual / std),
+        }
         self._covariance = fit_tails(covariance, inputs, posterior.values, posterior.noise)
         _, _, self._whitener, self._weights = Posterior.of(self._covariance.within(inputs), evidence)
 
@@ -132,7 +137,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         """
         table = self._query_table(X, n_jobs=self.n_jobs)
         parts = list(self._parts(table))
-        workers = self.n_jobs if len(table.molecules.species) >= WORTH_WORKERS else 1
+        workers = workers_for(len(table.molecules.species), self.n_jobs)
         moments = np.empty((2, len(table)))
         jobs = (delayed(self._predict_part)(table.take(rows), return_std) for rows in parts)
         for rows, part in zip(parts, Parallel(workers)(jobs), strict=True):
@@ -152,7 +157,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         for rows, inputs in self._batches(table):
             weights = self._covariance.between(inputs, self._train) @ self._whitener.T @ self._whitener
             best = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :top]
-            leaned_on = self.inventory_.frame().assign(**self._measured).iloc[best.ravel()].reset_index(names="training_row")
+            leaned_on = (
+                self.inventory_.frame().assign(**self._measured).iloc[best.ravel()].reset_index(names="training_row")
+            )
             leaned_on.insert(0, "row", np.repeat(rows, best.shape[1]))
             found.append(leaned_on.assign(weight=np.take_along_axis(weights, best, axis=1).ravel()))
         return pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else pd.DataFrame()
@@ -160,7 +167,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        sizes = pd.Series(np.sqrt(self._covariance.by_term(self._train).mean(axis=1)), self._covariance.names, name="dex")
+        sizes = pd.Series(
+            np.sqrt(self._covariance.by_term(self._train).mean(axis=1)), self._covariance.names, name="dex"
+        )
         return sizes.drop("source")[sizes > 0].sort_values(ascending=False)
 
     @property
@@ -172,7 +181,11 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return self.inventory_.frame().assign(**self._measured, **self._residuals).sort_values("z", key=abs, ascending=False, kind="stable")
+        return (
+            self.inventory_.frame()
+            .assign(**self._measured, **self._residuals)
+            .sort_values("z", key=abs, ascending=False, kind="stable")
+        )
 
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
@@ -185,7 +198,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
                     share, error = isotope_prior(name, self._encoder.isotope_ratios)
                     log_error = error * np.sqrt(1 - np.sum((self._whitener @ link) ** 2))
                     records.append((source, name, 10 ** -(share + error * link @ self._weights), log_error, 10**-share))
-        ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index("isotope")
+        ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index(
+            "isotope"
+        )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
 
     def _parts(self, table: Table) -> Iterator[NDArray[np.intp]]:
@@ -205,8 +220,12 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         moments = np.zeros((2, len(table)))
         for rows, inputs in self._batches(table):
             links = self._covariance.between(inputs, self._train)
-            moments[0, rows] = self._levels[inputs.of_rows["source"]] + inputs.per_row("prior mean") + links @ self._weights
+            source, dilution = inputs.of_rows["source"], inputs.per_row("dilution")
+            mean = self._levels[source] + inputs.per_row("prior mean") + links @ self._weights
+            moments[0, rows] = rein_in(mean - dilution, *self._ranges[:, source]) + dilution
             if return_std:
                 explained = np.square(dtrmm(1.0, self._whitener, links.T, lower=True)).sum(axis=0)
-                moments[1, rows] = np.sqrt(self._covariance.by_term(inputs).sum(axis=0) - explained + inputs.per_row("doubt"))
+                moments[1, rows] = np.sqrt(
+                    self._covariance.by_term(inputs).sum(axis=0) - explained + inputs.per_row("doubt")
+                )
         return moments

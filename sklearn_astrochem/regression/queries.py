@@ -13,7 +13,9 @@ from sklearn_astrochem.regression.base import columns_of, inner_models, notation
 def query_table(model: Any, smiles: Sequence[str], values: Mapping[str, Any]) -> pd.DataFrame:
     """Return a table in the form that `model` was fitted on, from SMILES and columns under standard names."""
     names = columns_of(model)
-    trained = next((list(part.feature_names_in_) for part in inner_models(model) if hasattr(part, "feature_names_in_")), [])
+    trained = next(
+        (list(part.feature_names_in_) for part in inner_models(model) if hasattr(part, "feature_names_in_")), []
+    )
     spelled = {str(label).strip().lower(): label for label in trained}
     names = {name: spelled[name] for name in COLUMNS if name in spelled} | names
     if unknown := [name for name in values if name not in COLUMNS and name not in trained]:

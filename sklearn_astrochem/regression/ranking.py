@@ -71,11 +71,15 @@ def rank_candidates(
     """
     if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
         raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
-    known = _inventory_of(model, inventory)
+    known = inventory_of(model, inventory)
     sites = known.sites.select(source, environment)
     given = read_molecules(molecules, notation, errors=errors, default=notation_of(model) or "smiles")
     good = np.flatnonzero(given.codes >= 0)
     read = given.take(good)
+    unread = pd.DataFrame(
+        {"smiles": given.values.iloc[list(given.problems)].array, "problem": list(given.problems.values())},
+        list(given.problems),
+    )
     if not len(read):
         raise ValueError("There is no readable molecule to rank.")
 
@@ -99,19 +103,22 @@ def rank_candidates(
     ranking["detected_elsewhere"] = per_row([one in anywhere for one in read.species]) & ~ranking["detected"]
     ranking = ranking.assign(outside_domain=reasons != "", reason=reasons).set_axis(np.tile(good, len(sites)))
     if errors == "nan":
-        bad = pd.DataFrame({"smiles": given.values.iloc[list(given.problems)].array}, list(given.problems))
-        flags = dict.fromkeys(ranking.select_dtypes(bool), False)
-        ranking = pd.concat([ranking.assign(problem=""), bad.assign(problem=list(given.problems.values()), **flags)][: 1 + bool(len(bad))])
+        ranking["problem"] = ""
+    if len(unread):
+        ranking = pd.concat([ranking, unread.assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
     return ranking.sort_values("prediction", ascending=False, kind="stable")
 
 
-def _inventory_of(model: Any, table: Any) -> Inventory:
+def inventory_of(model: Any, table: Any = None) -> Inventory:
+    """Return the inventory of `table`, or else the one that `model` remembers."""
     if table is not None:
         return Inventory.of(read_table(table, columns_of(model), notation_of(model)))
     for part in inner_models(model):
         if getattr(part, "inventory_", None) is not None:
             return part.inventory_
-    raise ValueError("The model is not fitted, or does not remember its table. Fit it, or pass that table as inventory=.")
+    raise ValueError(
+        "The model is not fitted, or does not remember its table. Fit it, or pass that table as inventory=."
+    )
 
 
 def _nearest_detections(species: list[Species], known: Inventory, sites: list[int]) -> dict[str, Any]:

@@ -95,7 +95,9 @@ def exotic_species(rng: Random) -> str:
     mass = PERIODIC_TABLE.GetMostCommonIsotope(number) + rng.randint(-2, 3) if rng.random() < 0.2 else ""
     atom = f"[{mass}{PERIODIC_TABLE.GetElementSymbol(number)}{rng.choice(['', '', '', 'H', 'H2'])}"
     atom += rng.choice(["", "", "", "", "+", "+", "-", "+2", "+3"]) + "]"
-    return atom + rng.choice(["", "", "[O]", "O", "[S]", "Cl", "F", "C", "C#N", "[N][C]", "([O])[O]", "[C][C]", ".O", atom])
+    return atom + rng.choice(
+        ["", "", "[O]", "O", "[S]", "Cl", "F", "C", "C#N", "[N][C]", "([O])[O]", "[C][C]", ".O", atom]
+    )
 
 
 def relative(smiles: str, rng: Random) -> str:

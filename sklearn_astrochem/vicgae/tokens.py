@@ -32,8 +32,7 @@ VOCABULARY = {"symbols": list(SYMBOLS), "bonds": list(BONDS), "stereo": list(STE
 
 # SELFIES writes the size of a branch or ring in base 16, with these symbols as its digits.
 _DIGITS = (
-    "[C] [Ring1] [Ring2] [Branch1] [=Branch1] [#Branch1] [Branch2] [=Branch2] [#Branch2] "
-    "[O] [N] [=N] [=C] [#C] [S] [P]"
+    "[C] [Ring1] [Ring2] [Branch1] [=Branch1] [#Branch1] [Branch2] [=Branch2] [#Branch2] [O] [N] [=N] [=C] [#C] [S] [P]"
 ).split()
 _SYMBOL = re.compile(r"\[[^\]]*\]|\.")
 _PARTS = re.compile(r"\[([-=/\\]*)(?:(Branch|Ring)(\d)|(\d*)([A-Z][a-z]?)(@*)(?:H(\d+))?)\]")

@@ -156,7 +156,9 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
         size = 32 if self.n_components is None else self.n_components
         rate = _LEARNING_RATES[self.training] if self.learning_rate is None else self.learning_rate
         settings: dict[str, Any] = {
-            "n_components": start.n_components if start else int(check_scalar(size, "n_components", Integral, min_val=1)),
+            "n_components": start.n_components
+            if start
+            else int(check_scalar(size, "n_components", Integral, min_val=1)),
             "steps": int(check_scalar(self.max_steps, "max_steps", Integral, min_val=1)),
             "batch_size": int(check_scalar(self.batch_size, "batch_size", Integral, min_val=2)),
             "learning_rate": float(check_scalar(rate, "learning_rate", Real, min_val=0, include_boundaries="neither")),

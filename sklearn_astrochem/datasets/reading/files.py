@@ -23,8 +23,9 @@ _ASTROPY_FORMATS = {
     ".ecsv": "ascii.ecsv", ".mrt": "ascii.mrt", ".cds": "ascii.cds",
     ".vot": "votable", ".votable": "votable", ".xml": "votable", ".fits": "fits", ".fit": "fits",
 }  # fmt: skip
-_UNIT_CELL = re.compile(r"[(\[].*[)\]]|m?K|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|dex|")
-_RULE = re.compile(r"[-=:+| ]*")
+BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".fits", ".fit")
+_UNIT_CELL = re.compile(r"[(\[].*[)\]]|m?K|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[a-z%\"'-]*|[kMG]?Hz")
+_RULE = re.compile(r"[-=:+| ]*|```\w*")
 
 Rows = list[tuple[int, list[str]]]
 
@@ -36,7 +37,9 @@ class Sheet(NamedTuple):
     cells: pd.DataFrame
 
 
-def read_sheet(table: Any, overrides: Mapping[str, str | None], names: Sequence[str] | None, sheet: str | int | None) -> Sheet:
+def read_sheet(
+    table: Any, overrides: Mapping[str, str | None], names: Sequence[str] | None, sheet: str | int | None
+) -> Sheet:
     """Read any supported input. Rows are numbered as a text file or spreadsheet shows them, and otherwise from 0."""
     table = as_pandas(table)
     if isinstance(table, pd.DataFrame):
@@ -102,17 +105,28 @@ def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _excel_rows(path: Path, overrides: Mapping[str, str | None], sheet: str | int | None) -> Rows:
     try:
-        books = pd.read_excel(path, None if sheet is None else [sheet], header=None, dtype=object, keep_default_na=False)
+        books = pd.read_excel(
+            path, None if sheet is None else [sheet], header=None, dtype=object, keep_default_na=False
+        )
     except (zipfile.BadZipFile, KeyError) as error:
         raise ValueError(f"{path.name} is not a whole Excel file: {error}.") from None
-    sheets = {name: [(i + 1, [_text(cell) for cell in row]) for i, row in enumerate(frame.to_numpy())] for name, frame in books.items()}
-    tables = [name for name, rows in sheets.items() if any(header_score(cells, overrides) > 1 for _, cells in rows[:_HEADER_SEARCH])]
+    sheets = {
+        name: [(i + 1, [_text(cell) for cell in row]) for i, row in enumerate(frame.to_numpy())]
+        for name, frame in books.items()
+    }
+    tables = [
+        name
+        for name, rows in sheets.items()
+        if any(header_score(cells, overrides) > 1 for _, cells in rows[:_HEADER_SEARCH])
+    ]
     if len(tables) > 1:
         raise ValueError(f"{path.name} has tables on the sheets {tables}; choose one with sheet=.")
     return sheets[tables[0] if tables else next(iter(sheets))]
 
 
-def _from_rows(rows: Rows, overrides: Mapping[str, str | None], names: Sequence[str] | None, *, exact: bool = False) -> Sheet:
+def _from_rows(
+    rows: Rows, overrides: Mapping[str, str | None], names: Sequence[str] | None, *, exact: bool = False
+) -> Sheet:
     """Find the header below any title, and keep every row after it that holds data.
 
     Rows may leave out their last cells unless `exact`: between spaces, a missing cell would shift the rest.
@@ -128,9 +142,12 @@ def _from_rows(rows: Rows, overrides: Mapping[str, str | None], names: Sequence[
         headers = rows[start][1][exact and rows[start][1][0] == "#" :]
         rows = rows[start + 1 :]
         rows = [(number, cells) for number, cells in rows if cells != headers]
-        if rows and all(map(_UNIT_CELL.fullmatch, rows[0][1])) and not any(re.match(r"\[[A-JL-Z]", cell) for cell in rows[0][1]):
+        if rows and _holds_units(rows[0][1]):
             units = [*rows.pop(0)[1], *[""] * len(headers)]
-            headers = [f"{header} ({unit})" if unit else header for header, unit in zip(headers, units, strict=False)]
+            headers = [
+                f"{header} ({unit})" if unit.strip("-") else header
+                for header, unit in zip(headers, units, strict=False)
+            ]
     else:
         headers = list(names)
     # A comment starts with #, which no structure or label does; a running number such as #1 is data.
@@ -143,8 +160,15 @@ def _from_rows(rows: Rows, overrides: Mapping[str, str | None], names: Sequence[
     ]
     if ragged:
         raise row_error("Some rows do not fit the header. Quote any cell that holds the separator.", ragged)
-    cells = pd.DataFrame([[*cells, *[""] * width][:width] for _, cells in rows], [number for number, _ in rows], range(width), object)
+    cells = pd.DataFrame(
+        [[*cells, *[""] * width][:width] for _, cells in rows], [number for number, _ in rows], range(width), object
+    )
     return Sheet(headers, cells)
+
+
+def _holds_units(cells: list[str]) -> bool:
+    """Whether a row holds units alone. A structure such as [CH] is in brackets too, but is no unit."""
+    return all(_UNIT_CELL.fullmatch(cell) and not re.match(r"\[\d*[A-JL-Z]", cell) for cell in cells)
 
 
 def _from_frame(frame: pd.DataFrame, names: Sequence[str] | None) -> Sheet:
@@ -168,7 +192,9 @@ def _read_with_astropy(path: Path, kind: str) -> Any:
 
 def _from_astropy(table: Any, names: Sequence[str] | None) -> Sheet:
     headers = [name + (f" ({table[name].unit})" if str(table[name].unit or "") else "") for name in table.colnames]
-    frame = pd.DataFrame({i: pd.Series(table[name].data.tolist(), dtype=object) for i, name in enumerate(table.colnames)})
+    frame = pd.DataFrame(
+        {i: pd.Series(table[name].data.tolist(), dtype=object) for i, name in enumerate(table.colnames)}
+    )
     return _from_frame(frame, names or headers)
 
 
@@ -177,4 +203,8 @@ def _text(cell: Any) -> str:
         return Chem.MolToSmiles(cell)
     if isinstance(cell, float) and cell == cell:
         return f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e9 else repr(float(cell))
-    return "" if cell is None or cell is pd.NA or cell != cell else (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
+    return (
+        ""
+        if cell is None or cell is pd.NA or cell != cell
+        else (cell.decode() if isinstance(cell, bytes) else str(cell)).strip()
+    )

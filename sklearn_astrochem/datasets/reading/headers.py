@@ -19,7 +19,11 @@ _SPELLINGS = {
     "species": ["species", "(?:chemical|molecular)?formula", "molecules?|mol", "label", "(?:molecule|species)?name"],
     "source": ["source(?:name)?|object|target|cloud"],
     "environment": ["environment|env", "region", "(?:spatial)?component|position|location"],
-    "t_rot": ["trot|tr|rot(?:ation|ational)?temp(?:erature)?", "texc?|excitationtemp(?:erature)?", "t|temp(?:erature)?"],
+    "t_rot": [
+        "trot|tr|rot(?:ation|ational)?temp(?:erature)?",
+        "texc?|excitationtemp(?:erature)?",
+        "t|temp(?:erature)?",
+    ],
     "v_lsr": ["vlsr", "v|vel|(?:radial|lsr)?velocity|vrad"],
     "line_width": ["linewidth|fwhm|(?:d|delta)v(?:fwhm|12)?|vfwhm", "width"],
     "vibrational_state": ["vib(?:rational)?(?:state|level)?|excitedstate"],
@@ -53,7 +57,9 @@ class Header(NamedTuple):
         tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
         # What N is the column of, as in N(X), is no unit.
         tidy = re.sub(r"\((?:x|mol|tot|total|rot|ex|lsr|fwhm)\)", lambda m: m[0][1:-1], tidy)
-        glued = r"[\s_](?=(?:in )?(?:x?1e\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$))"
+        glued = (
+            r"[\s_](?=(?:in )?(?:x?1e\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$))"
+        )
         name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|{glued}", tidy, maxsplit=1)
         return cls(position, text, re.sub(r"[\W_]", "", name), "".join(unit))
 
@@ -61,14 +67,16 @@ class Header(NamedTuple):
 def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) -> dict[str, Header]:
     """Return the header for each standard name that the table has."""
     if unknown := set(overrides) - set(_SPELLINGS):
-        raise ValueError(f"columns maps standard names to yours, but {sorted(unknown)} are not among {[*COLUMNS, TARGET, LINEAR]}.")
+        raise ValueError(
+            f"columns maps standard names to yours, but {sorted(unknown)} are not among {[*COLUMNS, TARGET, LINEAR]}."
+        )
     headers = [Header.read(position, text) for position, text in enumerate(texts)]
     found = {}
     for name, text in overrides.items():
         if text is not None:
             matches = [header for header in headers if header.text.casefold() == str(text).strip().casefold()]
             if not matches:
-                raise LookupError(f"columns gives {text!r} for {name}, but the headers are {list(texts)}.")
+                raise ValueError(f"columns gives {text!r} for {name}, but the headers are {list(texts)}.")
             found[name] = _only(name, [header for header in matches if header.text == text] or matches)
     settled = {*overrides, *([TARGET, LINEAR] if {TARGET, LINEAR} & set(found) else [])}
     settled |= {"smiles", "selfies"} if {"smiles", "selfies"} & set(found) else set()
@@ -76,12 +84,14 @@ def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) ->
     for name in (name for name in _SPELLINGS if name not in settled):
         for pattern in _SPELLINGS[name]:
             if matches := [header for header in free if re.fullmatch(pattern, header.name)]:
-                found.setdefault(name, _only(name, matches) if name not in found else found[name])
+                found[name] = _only(name, matches)
+                break
     density = found.get(TARGET) or found.get(LINEAR)
     if density and ERROR not in {*found, *overrides}:
         # A bare "error" belongs to the column before it.
-        following = [header for header in free if header.position == density.position + 1]
-        found |= {ERROR: header for header in following if re.fullmatch(_ERR, header.name) or header.text in ("±", "+/-")}
+        following = next((header for header in free if header.position == density.position + 1), None)
+        if following and (re.fullmatch(_ERR, following.name) or following.text in ("±", "+/-")):
+            found[ERROR] = following
     return found
 
 
@@ -100,7 +110,10 @@ def unit_factor(name: str, header: Header) -> float | None:
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
     if not unit:
         return scale if power else None
-    area, speed = re.fullmatch(r"(?:molecules|mol)?/?(c?m)-?2", unit), re.fullmatch(r"/?([kc]?m)/?s(?:ec)?(?:-?1)?", unit)
+    area, speed = (
+        re.fullmatch(r"(?:molecules|mol)?/?(c?m)-?2", unit),
+        re.fullmatch(r"/?([kc]?m)/?s(?:ec)?(?:-?1)?", unit),
+    )
     if name in (TARGET, LINEAR, ERROR) and area:
         return scale * _AREAS[area[1]]
     if name in ("v_lsr", "line_width") and speed:
@@ -113,5 +126,7 @@ def unit_factor(name: str, header: Header) -> float | None:
 
 def _only(name: str, matches: list[Header]) -> Header:
     if len(matches) > 1:
-        raise ValueError(f"The columns {[header.text for header in matches]} could each be {name}. Rename all but one, or choose with columns=.")
+        raise ValueError(
+            f"The columns {[header.text for header in matches]} could each be {name}; choose with columns=."
+        )
     return matches[0]

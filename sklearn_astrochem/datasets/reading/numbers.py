@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 from sklearn_astrochem.limits import DETECTION, LOWER, UPPER
 
-MISSING = frozenset(["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots"])
+MISSING = frozenset(
+    ["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots"]
+)
 
 _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SYMBOLS = {
@@ -71,7 +73,9 @@ def read_number(cell: str, decimal: str | None = ".", parentheses: str | None = 
     if re.search(r"\d\s+\d", re.sub(r"(?<=\d)\s+(?=10\^)", "x", text)):
         raise NumberError("holds more than one number")
     text = re.sub(r"(?<=[\d)])\s+(?=10\^)", "x", text).replace(" ", "")
-    text = re.sub(r"^([<>~]*)10\^", r"\g<1>1e", re.sub(r"[\d.,]*[.,][\d.,]*[ed]?", lambda m: _with_point(m[0], decimal), text))
+    text = re.sub(
+        r"^([<>~]*)10\^", r"\g<1>1e", re.sub(r"[\d.,]*[.,][\d.,]*[ed]?", lambda m: _with_point(m[0], decimal), text)
+    )
     match = _NUMBER.fullmatch(re.sub(r"\^\(([+-]?\d+)\)", r"^\1", text))
     if match is None or len(cell) > 100:
         raise NumberError("is not a number")

@@ -34,15 +34,18 @@ class Converter:
     """Converts one sheet. A fault of a whole column raises ValueError; those of cells gather in `faults`."""
 
     def __init__(
-        self, sheet: Sheet, overrides: Mapping[str, str | None], scale: str | None, decimal: str | None, parentheses: str | None
+        self,
+        sheet: Sheet,
+        overrides: Mapping[str, str | None],
+        scale: str | None,
+        decimal: str | None,
+        parentheses: str | None,
     ) -> None:
         self.sheet, self.overrides, self.scale, self.parentheses = sheet, overrides, scale, parentheses
-        try:
-            self.columns = assign_columns(sheet.headers, overrides)
-        except LookupError as error:
-            raise ValueError(error.args[0]) from None
+        self.columns = assign_columns(sheet.headers, overrides)
         numeric = [name for name in (*CONDITIONS, TARGET, LINEAR, ERROR) if name in self.columns]
-        self.decimal = decimal or decimal_mark(cell for name in numeric for cell in self._cells(name))
+        overall = decimal_mark(cell for name in numeric for cell in self._cells(name))
+        self.decimals = {name: decimal or decimal_mark(self._cells(name)) or overall for name in numeric}
         self.faults: list[Fault] = []
 
     def frame(self) -> pd.DataFrame:
@@ -54,14 +57,22 @@ class Converter:
             )
         texts = [name for name in ("species", "smiles", "selfies", "source", "environment") if name in self.columns]
         values: dict[str, object] = {name: self._cells(name).replace("", None) for name in texts}
-        if "source" in self.columns and "source" not in self.overrides and self._cells("source").map(_CITATION.search).any():
-            raise ValueError("The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}.")
+        if (
+            "source" in self.columns
+            and "source" not in self.overrides
+            and self._cells("source").map(_CITATION.search).any()
+        ):
+            raise ValueError(
+                "The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}."
+            )
         for name in (name for name in (*CONDITIONS, "vibrational_state", "isotopologue") if name in self.columns):
             values[name] = self._physical(name)
         density = self._density() if {TARGET, LINEAR} & set(self.columns) else {}
         used = {header.position for header in self.columns.values()}
         others = {
-            f"{text} (unused)" if text.lower() in (*COLUMNS, TARGET) else text or f"column {position + 1}": self._other(position)
+            f"{text} (unused)" if text.lower() in (*COLUMNS, TARGET) else text or f"column {position + 1}": self._other(
+                position
+            )
             for position, text in enumerate(self.sheet.headers)
             if position not in used and (text or self.sheet.cells[position].any())
         }
@@ -85,18 +96,32 @@ class Converter:
         factor = unit_factor(name, self.columns[name]) or 1
         # Only without a power of ten in the header is 1.2(13) sure to mean 1.2e13.
         values, errors, sides = self._numbers(name, "error" if is_log else "exponent" if factor <= 1 else None)
-        self._note(name, self._cells(name).map(plain).isin(MISSING), "is empty; give a column density or a limit, such as <1e12")
+        self._note(
+            name,
+            self._cells(name).map(plain).isin(MISSING),
+            "is empty; give a column density or a limit, such as <1e12",
+        )
         if not is_log:
             self._note(name, values <= 0, "is not positive; write a non-detection as a limit, such as <1e12")
             values = np.where(values > 0, values, np.nan)
             errors = errors / values / math.log(10)
         logs = (values if is_log else np.log10(values)) + math.log10(factor)
-        advice = "; if the column is linear, set scale='linear'" if is_log else "; if it is a logarithm, set scale='log'"
-        self._note(name, (logs < POSSIBLE[0]) | (logs > POSSIBLE[1]), f"is no column density in cm^-2{advice}, or state the unit in the header")
+        advice = (
+            "; if the column is linear, set scale='linear'" if is_log else "; if it is a logarithm, set scale='log'"
+        )
+        self._note(
+            name,
+            (logs < POSSIBLE[0]) | (logs > POSSIBLE[1]),
+            f"is no column density in cm^-2{advice}, or state the unit in the header",
+        )
         if ERROR in self.columns:
             given = self._errors(logs, is_log, factor)
             errors = np.where(np.isnan(given), errors, given)
-        self._note(ERROR if ERROR in self.columns else name, ~np.isnan(errors) & ~RULES[ERROR][0](errors), "gives an impossible error")
+        self._note(
+            ERROR if ERROR in self.columns else name,
+            ~np.isnan(errors) & ~RULES[ERROR][0](errors),
+            "gives an impossible error",
+        )
         sides = self._sides(name, sides)
         limits = {"limit": [NAMES[side] for side in sides]} if sides.any() else {}
         return limits | ({ERROR: errors} if np.isfinite(errors).any() else {}) | {TARGET: logs}
@@ -110,7 +135,11 @@ class Converter:
         if re.search("log|lg|dex", header.name + header.unit) or (is_log and own is None):
             return values
         shares = values * (own or factor) / 10 ** logs.clip(*POSSIBLE)
-        self._note(ERROR, (shares > 0) & (shares < 1e-5), "is too small for an error in cm^-2; put its unit, (dex) or (%), in the header")
+        self._note(
+            ERROR,
+            (shares > 0) & (shares < 1e-5),
+            "is too small for an error in cm^-2; put its unit, (dex) or (%), in the header",
+        )
         return shares / math.log(10)
 
     def _sides(self, density: str, sides: NDArray[np.int_]) -> NDArray[np.int_]:
@@ -133,17 +162,23 @@ class Converter:
         """Keep a column that has no standard name, unless it seems to mark limits that would go unheeded."""
         cells, text = self.sheet.cells[position], self.sheet.headers[position]
         if "limit" not in {*self.columns, *self.overrides} and cells.map(_LIMIT_HINT.match).any():
-            raise ValueError(f"The column {text!r} seems to mark limits. Pass columns={{'limit': {text!r}}}, or None if it does not.")
+            raise ValueError(
+                f"The column {text!r} seems to mark limits. Pass columns={{'limit': {text!r}}}, or None if it does not."
+            )
         numbers = pd.to_numeric(cells.replace("", None), errors="coerce")
         return numbers if (numbers.notna() | (cells == "")).all() else cells.replace("", None)
 
-    def _numbers(self, name: str, brackets: str | None) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int_]]:
+    def _numbers(
+        self, name: str, brackets: str | None
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.int_]]:
         read: dict[str, Number] = {}
         for row, cell in self._cells(name).items():
             try:
                 if cell not in read:
                     # The option is for densities; in other columns brackets always hold an error.
-                    read[cell] = read_number(cell, self.decimal, brackets if name in CONDITIONS else self.parentheses or brackets)
+                    read[cell] = read_number(
+                        cell, self.decimals.get(name), brackets if name in CONDITIONS else self.parentheses or brackets
+                    )
             except NumberError as error:
                 self.faults.append(Fault(row, cell, f"in {self.columns[name].text} {error}"))
         table = np.array([read.get(cell, Number(math.nan)) for cell in self._cells(name)]).reshape(-1, 3)
@@ -159,4 +194,7 @@ class Converter:
 
     def _note(self, name: str, bad: object, cause: str) -> None:
         header: Header = self.columns[name]
-        self.faults += [Fault(row, cell, f"in {header.text} {cause}") for row, cell in self._cells(name)[np.asarray(bad, bool)].items()]
+        self.faults += [
+            Fault(row, cell, f"in {header.text} {cause}")
+            for row, cell in self._cells(name)[np.asarray(bad, bool)].items()
+        ]

@@ -11,7 +11,14 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
 from sklearn_astrochem.regression.process.inputs import Inputs
-from sklearn_astrochem.regression.process.kernel import TERMS, Covariance, groups_of, term_matrices, term_variances, terms_for
+from sklearn_astrochem.regression.process.kernel import (
+    TERMS,
+    Covariance,
+    groups_of,
+    term_matrices,
+    term_variances,
+    terms_for,
+)
 from sklearn_astrochem.regression.process.prior import Array
 
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
@@ -31,7 +38,7 @@ class Evidence(NamedTuple):
 def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covariance:
     """Return the most probable term sizes and source covariance, under weak priors."""
     names, rows = terms_for(inputs), _tuning_rows(inputs)
-    inputs, evidence = inputs[rows], Evidence(*(part[rows] for part in evidence))
+    inputs, evidence = inputs[rows], Evidence(evidence.values[rows], evidence.variances[rows], evidence.sides[rows])
     matrices = np.array(list(term_matrices(names, inputs, inputs)), dtype=float)
     diagonal = np.arange(len(inputs))
     matrices[:, diagonal, diagonal] = term_variances(names, inputs)
@@ -60,7 +67,10 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         weights = precision @ values
         slope = precision - np.outer(weights, weights)
         by_term = np.empty(len(names))
-        by_term[is_chemistry], by_term[~is_chemistry] = np.tensordot(chemistry, slope * sharing), np.tensordot(local, slope)
+        by_term[is_chemistry], by_term[~is_chemistry] = (
+            np.tensordot(chemistry, slope * sharing),
+            np.tensordot(local, slope),
+        )
         gradient = np.concatenate([by_term * variances, (source.T @ (slope * shared) @ source @ root).ravel()])
         misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
         return misfit + steps @ steps / 2, gradient * freedom + steps
@@ -70,7 +80,9 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
     for _ in range(3 if evidence.sides.any() else 1):
         stand_ins = gaussian_stand_ins(assemble(*unpack(steps))[0], evidence)
         bounds = [(-8, 8)] * len(steps)
-        steps = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-7, "maxiter": 60}).x
+        steps = minimize(
+            cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-7, "maxiter": 60}
+        ).x
     variances, root = unpack(steps)
     return Covariance(names, variances, root @ root.T)
 

@@ -100,6 +100,7 @@ class InputEncoder:
             "substituted": np.array([[one.is_isotopologue] for one in species], float),
             "deuterated": np.array([["[2H]" in one.skeleton] for one in species], float),
             "prior mean": trend @ SLOPES + dilution,
+            "dilution": dilution,
             "doubt": doubt + np.array([self.domain.doubt(one) for one in species]),
         }
         if self.embedder is not None:
@@ -107,7 +108,7 @@ class InputEncoder:
         return of_molecules
 
     def _isotopes(self, species: Sequence[Species]) -> tuple[Array, Array, Array]:
-        """Return scaled counts of the inventory's isotopes, the dilution in dex, and the variance from other isotopes."""
+        """Return scaled counts of the inventory's isotopes, the dilution in dex, and the variance from others."""
         counts, (dilution, doubt) = np.zeros((len(species), len(self.isotopes))), np.zeros((2, len(species)))
         for row, one in enumerate(species):
             if not one.is_isotopologue:

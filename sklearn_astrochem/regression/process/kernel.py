@@ -66,7 +66,11 @@ class Smooth(Kernel):
         product = np.ones((len(first), len(second)))
         for a, b in zip(first.T, second.T, strict=True):
             width = self.length**2 + np.isnan(a)[:, None] + np.isnan(b)
-            product *= self.length / np.sqrt(width) * np.exp(-((np.nan_to_num(a)[:, None] - np.nan_to_num(b)) ** 2) / (2 * width))
+            product *= (
+                self.length
+                / np.sqrt(width)
+                * np.exp(-((np.nan_to_num(a)[:, None] - np.nan_to_num(b)) ** 2) / (2 * width))
+            )
         return product[rows][:, columns]
 
 
@@ -148,7 +152,9 @@ def term_matrices(names: list[str], first: Inputs, second: Inputs) -> Iterator[A
 def term_variances(names: list[str], inputs: Inputs) -> Array:
     """Return each term's variance for each row, at unit size, with shape (terms, rows)."""
     own = {kernel: kernel.own(inputs) for name in names for kernel in TERMS[name].kernels}
-    return np.array([reduce(np.multiply, map(own.get, TERMS[name].kernels), np.ones(len(inputs))) for name in names])
+    return np.array(
+        [reduce(np.multiply, map(own.__getitem__, TERMS[name].kernels), np.ones(len(inputs))) for name in names]
+    )
 
 
 @dataclass(frozen=True)
@@ -167,7 +173,9 @@ class Covariance:
     def between(self, first: Inputs, second: Inputs) -> Array:
         """Return the covariance between two sets of distinct rows."""
         local, chemistry = np.zeros((2, len(first), len(second)))
-        for name, variance, matrix in zip(self.names, self.variances, term_matrices(self.names, first, second), strict=True):
+        for name, variance, matrix in zip(
+            self.names, self.variances, term_matrices(self.names, first, second), strict=True
+        ):
             total = chemistry if TERMS[name].chemistry else local
             total += (variance * self._tail(name, first))[:, None] * matrix
         return local + chemistry * self.sources[first.of_rows["source"]][:, second.of_rows["source"]]

@@ -14,7 +14,8 @@ from sklearn_astrochem.molecules.parsing import ELEMENTS
 
 Array = NDArray[np.float64]
 
-# Solar abundances from H to Zn, rounded, as log10(X/H) + 12. Heavier elements all count as 2.
+# Solar abundances from H to Zn, rounded, as log10(X/H) + 12. Chlorine already makes a molecule as rare
+# as an inventory can show, so scarcer elements, and all heavier ones, count as that.
 _SOLAR = dict(zip(ELEMENTS, [
     12, 10.9, 1.1, 1.4, 2.7, 8.4, 7.8, 8.7, 4.6, 7.9, 6.2, 7.6, 6.5, 7.5, 5.4,
     7.1, 5.5, 6.4, 5.0, 6.3, 3.2, 5.0, 3.9, 5.6, 5.4, 7.5, 5.0, 6.2, 4.2, 4.6,
@@ -32,6 +33,7 @@ TRENDS = {
     "saturation": (0.0, 0.5),
     **{f"log {element}": (0.0, 0.5) for element in ("H", "C", "N", "O", "S")},
 }
+_LEEWAY = 1.25
 SLOPES, SLOPE_ERRORS = np.array(list(TRENDS.values())).T
 
 
@@ -39,11 +41,11 @@ def trends(families: Sequence[Species]) -> Array:
     """Return the features named in TRENDS. Counts enter as logarithms, so that large molecules stay plausible."""
     counts = dict(zip(COMPOSITION, compositions(families).T, strict=True))
     size = np.array([one.size for one in families], dtype=float)
-    scarcest = [min(_SOLAR.get(element, 2.0) for element in one.elements) for one in families]
+    scarcest = [min(_SOLAR.get(element, 0.0) for element in one.elements) for one in families]
     return np.column_stack(
         [
             np.log(size),
-            np.minimum(scarcest, _SOLAR["O"]) - _SOLAR["C"],
+            np.clip(scarcest, _SOLAR["Cl"], _SOLAR["O"]) - _SOLAR["C"],
             counts["cation"],
             counts["anion"],
             counts["radical"],
@@ -59,7 +61,7 @@ def check_isotope_ratios(ratios: Mapping[str, float] | None) -> dict[str, float]
     """Return the user's ratios under standard names."""
     for name, ratio in (ratios or {}).items():
         if not (isinstance(ratio, Real) and 1 <= float(ratio) < np.inf):
-            raise ValueError(f"isotope_ratios[{name!r}] must be main over rare, such as 69 for 13C, not {ratio!r}.")
+            raise ValueError(f"isotope_ratios[{name!r}] must be main over rare, such as 69, not {ratio!r}.")
     return {isotope_name(*read_isotope(name)): ratio for name, ratio in (ratios or {}).items()}
 
 
@@ -76,3 +78,9 @@ def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
     # Carbon near the Sun is well known to be richer in 13C than the Earth is.
     ratio = 68 if name == "13C" else natural_ratio(name)
     return (-np.log10(ratio), 0.12) if ratio else (-5.0, 2.0)
+
+
+def rein_in(values: Array, low: Array, high: Array) -> Array:
+    """Let values more than 1 dex outside a range level off, since trends add up without bound far from the data."""
+    free = values.clip(low - 1, high + 1)
+    return free + _LEEWAY * np.tanh((values - free) / _LEEWAY)

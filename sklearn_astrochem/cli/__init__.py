@@ -1,0 +1,99 @@
+"""The command line. Nothing heavy is imported until the arguments are known to be good."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from sklearn_astrochem import __version__
+
+_INVENTORY = "a table of your own, tmc1 or orion-kl"
+_CANDIDATES = "SMILES, one to a line, or a table with a smiles or selfies column"
+_OPTIONS = "columns|names|sheet|scale|decimal|parentheses|on_mismatch"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    args = _parser().parse_args(argv)
+    try:
+        from sklearn_astrochem.cli import commands
+
+        return getattr(commands, args.command)(args)
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`; keep Python's last flush from complaining too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, ImportError) as error:
+        message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print(f"sklearn-astrochem: {_with_flags(message)}", file=sys.stderr)
+        return 1
+
+
+def _with_flags(message: str) -> str:
+    """Respell the library's advice, such as scale='log', as flags."""
+    message = re.sub(r"columns=\{'(\w+)': (.*?)\}", r"--columns \1=\2", message)
+    return re.sub(rf"\b({_OPTIONS})=('.+?')?", lambda m: f"--{m[1].replace('_', '-')} {m[2] or ''}".rstrip(), message)
+
+
+def _column(text: str) -> tuple[str, str | None]:
+    name, equals, header = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=HEADER, such as t_rot=Tex, not {text!r}")
+    return name, None if header in ("", "None") else header
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "sklearn-astrochem", description="Predict the column densities of interstellar molecules."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    summaries = {
+        "report": "write an HTML page with checks, accuracy and a target list",
+        "predict": "predict molecules, with error bars",
+        "explain": "find similar molecules predicted to be more or less abundant",
+        "check": "list the problems in a table; the exit status is 1 if any would stop a fit",
+    }
+    report, predict, explain, check = (
+        commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
+    )
+    report.add_argument(
+        "inventory", metavar="INVENTORY", nargs="?", default="tmc1", help=f"{_INVENTORY} (default: tmc1)"
+    )
+    for command in (predict, explain, check):
+        command.add_argument("inventory", metavar="INVENTORY", help=_INVENTORY)
+    predict.add_argument("molecules", metavar="MOLECULE", nargs="*", help="SMILES, not formulae: CO is methanol")
+    explain.add_argument("molecule", metavar="MOLECULE", help="SMILES, not a formula: CO is methanol")
+    report.add_argument(
+        "--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: neighbours of the detected species)"
+    )
+    predict.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
+    for command in (predict, explain):
+        command.add_argument("--environment", metavar="NAME", help="one of the inventory's environments")
+        command.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
+    predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
+    report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
+    predict.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
+    for command in (report, predict, explain, check):
+        reading = command.add_argument_group("reading your own table")
+        reading.add_argument(
+            "--columns", metavar="NAME=HEADER", type=_column, action="append", help="such as t_rot=Tex; may be repeated"
+        )
+        reading.add_argument(
+            "--names", metavar="A,B,C", type=lambda text: text.split(","), help="headers for a table with none"
+        )
+        reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+        reading.add_argument("--scale", choices=["linear", "log"], help="that of the column densities")
+        reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
+        reading.add_argument("--parentheses", choices=["exponent", "error"], help="what the brackets in 1.2(13) hold")
+        if command is not check:
+            reading.add_argument(
+                "--on-mismatch",
+                choices=["raise", "keep"],
+                default="raise",
+                help="when a label contradicts its structure",
+            )
+    return parser

@@ -1,0 +1,136 @@
+"""What each command does."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from tqdm import tqdm
+
+from sklearn_astrochem._files import write_whole
+from sklearn_astrochem._tables import quote
+from sklearn_astrochem.cli.output import output_path, printable, say, write_table
+from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_candidates, read_inventory
+from sklearn_astrochem.datasets.checks import FATAL
+from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
+from sklearn_astrochem.explain import ExmolExplainer
+from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.molecules.spelling import to_smiles
+from sklearn_astrochem.regression import ColumnDensityRegressor, rank_candidates
+
+_PUBLISHED = {"tmc1": ("TMC-1", load_tmc1), "orion-kl": ("Orion KL", fetch_orion_kl)}
+_TERMINAL_COLUMNS = (
+    "smiles",
+    "formula",
+    "source",
+    "environment",
+    "prediction",
+    "std",
+    "p_exceeds",
+    "nearest_species",
+    "detected",
+    "reason",
+)
+_BATCH = 20_000
+
+
+def report(args: Namespace) -> int:
+    """Write the HTML report."""
+    from sklearn_astrochem.report import make_report
+
+    path, candidates = _output(args), _candidates(args)
+    title = _PUBLISHED[args.inventory][0] if args.inventory in _PUBLISHED else Path(args.inventory).stem
+    write_whole(path, make_report(_inventory(args), candidates, title=title, progress=sys.stderr.isatty()).encode())
+    say(f"Wrote {path}")
+    return 0
+
+
+def predict(args: Namespace) -> int:
+    """Rank the molecules given as arguments and in a file."""
+    if not (args.molecules or args.candidates):
+        raise ValueError("Give at least one MOLECULE, or --candidates FILE.")
+    path = _output(args) if args.output else None
+    typed = read_molecules(args.molecules).row_smiles()
+    listed = _candidates(args)
+    molecules = typed + ([] if listed is None else listed.tolist())
+    dataset = _inventory(args)
+    model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
+    options = {"environment": args.environment, "source": args.source, "threshold": args.threshold, "errors": "nan"}
+    starts = tqdm(range(0, len(molecules), _BATCH), "Predicting", disable=None, delay=1, leave=False)
+    ranking = pd.concat([rank_candidates(model, molecules[start : start + _BATCH], **options) for start in starts])
+    ranking = ranking.sort_values("prediction", ascending=False, kind="stable")
+    write_table(
+        ranking if (ranking["problem"] != "").any() else ranking.drop(columns="problem"), path, _TERMINAL_COLUMNS
+    )
+    if path:
+        for text, species in zip(typed, read_molecules(typed).per_row(), strict=True):
+            say(f"{text} is {species.formula}")
+        say(f"Wrote {path}")
+    return 0
+
+
+def explain(args: Namespace) -> int:
+    """Print one molecule's counterfactuals."""
+    read_molecules([args.molecule])
+    dataset = _inventory(args)
+    explainer = ExmolExplainer().fit(dataset.data, dataset.target)
+    sites = explainer.sites_.select(args.source, args.environment)
+    if len(sites) > 1:
+        raise ValueError(
+            f"Choose with --environment or --source among {[explainer.sites_.names[site] for site in sites]}."
+        )
+    print(printable(repr(explainer.explain(args.molecule, args.environment, notation="smiles", source=args.source))))
+    return 0
+
+
+def check(args: Namespace) -> int:
+    """List a table's problems."""
+    if args.inventory in _PUBLISHED:
+        findings = check_inventory(_PUBLISHED[args.inventory][1]())
+    else:
+        findings = check_inventory(args.inventory, **_reading_options(args))
+    if findings.empty:
+        say("No problem found.")
+    else:
+        write_table(findings, None)
+    return int(findings["problem"].isin(FATAL).any())
+
+
+def _inventory(args: Namespace) -> Any:
+    if args.inventory in _PUBLISHED:
+        return _PUBLISHED[args.inventory][1]()
+    dataset = read_inventory(args.inventory, on_mismatch=args.on_mismatch, **_reading_options(args))
+    if doubts := (dataset.findings["problem"] != "unchecked").sum():
+        say(f"Doubtful rows in the table: {doubts}. `sklearn-astrochem check` lists them.")
+    return dataset
+
+
+def _reading_options(args: Namespace) -> dict[str, Any]:
+    if not Path(args.inventory).expanduser().exists():
+        raise ValueError(f"There is no file {args.inventory!r}. INVENTORY is a file, tmc1 or orion-kl.")
+    options = {name: getattr(args, name) for name in ("names", "sheet", "scale", "decimal", "parentheses")}
+    return {"columns": dict(args.columns or []), **options}
+
+
+def _candidates(args: Namespace) -> pd.Series | None:
+    """Read the candidates as SMILES, and say which rows are bad. Those stay, so that results list them."""
+    if not args.candidates:
+        return None
+    molecules = read_molecules(read_candidates(args.candidates), errors="nan")
+    values = molecules.values
+    for position, cause in list(molecules.problems.items())[:20]:
+        say(f"Row {values.index[position]} of {args.candidates}: {quote(values.iloc[position])} {cause}")
+    if not molecules.species:
+        raise ValueError(f"{args.candidates} holds no readable molecule.")
+    if molecules.notation == "smiles":
+        return molecules.values
+    written = zip(molecules.codes, molecules.values, strict=True)
+    return pd.Series(
+        [to_smiles(molecules.species[code]) if code >= 0 else f"SELFIES {text}" for code, text in written],
+        molecules.values.index,
+    )
+
+
+def _output(args: Namespace) -> Path:
+    return output_path(args.output, [args.inventory, args.candidates, TMC1_PATH, orion_kl_path(None)])

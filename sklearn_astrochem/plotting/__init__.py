@@ -1,0 +1,15 @@
+"""Figures in scikit-learn's Display style. Matplotlib loads only when something is drawn."""
+
+from sklearn_astrochem.plotting.accuracy import CoverageDisplay, PredictionDisplay
+from sklearn_astrochem.plotting.candidates import IsomerDisplay, RankingDisplay
+from sklearn_astrochem.plotting.counterfactuals import CounterfactualDisplay
+from sklearn_astrochem.plotting.space import ChemicalSpaceDisplay
+
+__all__ = [
+    "ChemicalSpaceDisplay",
+    "CounterfactualDisplay",
+    "CoverageDisplay",
+    "IsomerDisplay",
+    "PredictionDisplay",
+    "RankingDisplay",
+]

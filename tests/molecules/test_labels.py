@@ -1,0 +1,74 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.molecules.isotopes import placements
+from sklearn_astrochem.molecules.labels import compare_label
+from tests.helpers import space_smiles
+
+
+@pytest.mark.parametrize(
+    ("label", "smiles", "difference"),
+    [
+        ("(13^C)H3CN", "[13CH3]C#N", ""),
+        ("H13CN", "[13CH]#N", ""),
+        ("H¹³CO⁺", "[13CH]#[O+]", ""),
+        ("H$_2$$^{13}$CO", "[13CH2]=O", ""),
+        ("H213CO", "[13CH2]=O", ""),
+        ("HC15N", "C#[15N]", ""),
+        ("HC11N", "C#CC#CC#CC#CC#CC#N", ""),
+        ("C34S", "[C]=[34S]", ""),
+        ("CS-34", "[C]=[34S]", ""),
+        ("CH3OD_A", "CO[2H]", ""),
+        ("HC3N_v7|1", "C#CC#N", ""),
+        ("HC3N v7=1", "C#CC#N", ""),
+        ("CH3CN(v8=1)", "CC#N", ""),
+        ("CH3OH-E", "CO", ""),
+        ("NH_3", "N", ""),
+        ("c-C3H2", "[C]1C=C1", ""),
+        ("o-NH2", "[NH2]", ""),
+        ("(CH3)2CO", "CC(C)=O", ""),
+        ("aGg'-(CH2OH)2", "OCCO", ""),
+        ("SIO", "[Si]=O", ""),
+        ("NaN3", "[Na+].[N-]=[N+]=[N-]", ""),
+        ("CO", "CO", "formula"),
+        ("co", "CO", "formula"),
+        ("HCO+", "[CH]=O", "charge"),
+        ("DCN", "C#N", "isotopes"),
+        ("l-C3H2", "[C]1C=C1", "shape"),
+        ("methanol", "CO", None),
+        ("Carbon monoxide", "[C]=O", None),
+        ("CO isotopologue", "[C]=O", ""),
+        ("U1", "CO", None),
+    ],
+)
+def test_labels(label, smiles, difference):
+    assert compare_label(label, Species.from_smiles(smiles)) == difference
+
+
+@given(space_smiles)
+def test_own_formula_fits(smiles):
+    species = Species.from_smiles(smiles)
+    assert compare_label(species.formula, species) == ""
+
+
+@given(st.one_of(st.text(max_size=100), st.text("CHNOSiD()[]^_+-0123456789 ", max_size=80)))
+def test_any_label_gets_a_verdict(label):
+    assert compare_label(label, Species.from_smiles("CO")) in ("", None, "formula", "isotopes", "charge")
+
+
+@pytest.mark.parametrize(
+    ("smiles", "count"),
+    [
+        ("CO[2H]", 1),
+        ("[2H]CO", 3),
+        ("[2H]C([2H])O", 3),
+        ("[2H]O[2H]", 1),
+        ("[2H][18OH]", 2),
+        ("[13cH]1ccccc1", 6),
+        ("[2H]C[13CH3]", 6),
+    ],
+)
+def test_placements(smiles, count):
+    assert placements(Species.from_smiles(smiles)) == count

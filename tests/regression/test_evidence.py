@@ -1,0 +1,96 @@
+"""Limits, measurement errors and several sources."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import truncnorm
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import sklearn_astrochem as sa
+from sklearn_astrochem import ColumnDensityRegressor
+from sklearn_astrochem.metrics import log_likelihood_scorer
+from sklearn_astrochem.model_selection import MoleculeKFold
+from sklearn_astrochem.regression.process.inference import Evidence, gaussian_stand_ins
+from tests.benchmarks import evidence
+from tests.helpers import query
+
+
+@pytest.mark.parametrize(("side", "low", "high"), [(-1, -np.inf, -0.25), (1, -0.25, np.inf)])
+def test_one_limit_gives_the_moments_of_a_truncated_normal(side, low, high):
+    values, noise = gaussian_stand_ins(
+        np.diag([1.0, 4.0]), Evidence(np.array([0, -0.5]), np.zeros(2), np.array([0, side]))
+    )
+    gain = 4 / (4 + noise[1])
+    np.testing.assert_allclose([gain * values[1], gain * noise[1]], truncnorm.stats(low, high, scale=2), rtol=5e-3)
+
+
+def test_limits_beat_dropping_them_and_treating_them_as_values():
+    scores = evidence.synthetic_limits(range(3))
+    assert scores.loc["limits", "mse"] < 0.9 * scores.loc[["dropped", "as values"], "mse"].min()
+    assert 0.58 < scores.loc["limits", "within_1_sigma"] < 0.8
+
+
+def test_a_related_source_helps_and_an_unrelated_one_does_no_harm():
+    related, unrelated = (evidence.synthetic_sources(range(3), correlation) for correlation in (0.8, 0))
+    assert related.loc["both", "mse"] < 2 / 3 * related.loc["alone", "mse"]
+    assert unrelated.loc["both", "mse"] < 1.1 * unrelated.loc["alone", "mse"]
+    assert 0.58 < related.loc["both", "within_1_sigma"] < 0.8
+    assert related.loc["both", "correlation"] > unrelated.loc["both", "correlation"] + 0.4
+
+
+def test_tmc1_does_not_harm_orion_kl(orion_file):
+    scores = evidence.orion_with_tmc1("species", range(1))
+    assert scores.loc["both", "mse"] < 1.05 * scores.loc["alone", "mse"]
+
+
+def test_a_precise_row_outweighs_a_vague_one(tmc1):
+    X = pd.concat([tmc1[0], query("CCO", "CCO", log_column_density_error=[0.01, 2])])
+    assert ColumnDensityRegressor().fit(X, [*tmc1[1], 12, 15]).predict(["CCO"])[0] == pytest.approx(12, abs=0.25)
+
+
+def test_a_loose_limit_changes_nothing_and_a_tight_one_binds(tmc1, tmc1_model):
+    def predicted(bound):
+        model = make_pipeline(sa.ConditionImputer(), ColumnDensityRegressor())
+        return model.fit(pd.concat([tmc1[0], query("CCO", limit="upper")]), [*tmc1[1], bound]).predict(["CCO"])[0]
+
+    free = tmc1_model.predict(["CCO"])[0]
+    assert predicted(20) == pytest.approx(free, abs=0.05)
+    assert predicted(free - 1) < free - 1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(sa.PhysicalFeatureUnion(), Ridge()),
+        make_pipeline(sa.VICGAETransformer(), Ridge()),
+        sa.BootstrapEnsembleRegressor(make_pipeline(sa.PhysicalFeatureUnion(), Ridge())),
+        sa.ExmolExplainer(make_pipeline(sa.PhysicalFeatureUnion(), Ridge())),
+    ],
+)
+def test_no_path_fits_a_limit_as_a_detection(model):
+    with pytest.raises(ValueError, match=r"(?s)limits fitted as detections.*row 1"):
+        model.fit(query("CO", "CN", limit=["", "<"]), [13, 12])
+
+
+def test_scores_know_about_limits(tmc1, tmc1_model):
+    X, y = tmc1
+    loose = np.arange(len(y)) % 4 == 0
+    X, y = X.assign(limit=np.where(loose, "upper", "none")), y + 9 * loose
+    assert tmc1_model.score(X, y) == pytest.approx(tmc1_model.score(X[~loose], y[~loose]))
+    assert (
+        cross_val_score(ColumnDensityRegressor(), X, y, cv=MoleculeKFold(3), scoring=log_likelihood_scorer).mean()
+        > -1.3
+    )
+
+
+def test_a_query_must_say_which_source():
+    model = ColumnDensityRegressor().fit(
+        query("CO", "CO", "CN", source=["A", "B", "B"], environment=["Core", "core", "Ridge"]), [12, 16, 15]
+    )
+    assert model.predict(
+        query("CO", "CO", "CO", source=["a", "B", None], environment=["Core", "Core", "Ridge"])
+    ).round().tolist() == [12, 16, 16]
+    with pytest.raises(ValueError, match="which source"):
+        model.predict(query("CO", environment="Core"))

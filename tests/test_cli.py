@@ -1,0 +1,95 @@
+import io
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from sklearn_astrochem.cli import main
+from tests.helpers import ROOT, run_python
+
+TABLE = "species,smiles,region,N\n=2+2,CO,@Core,1e14\nHCN,C#N,@Core,1e13\nCS,[C]=S,Ridge,2e13\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.csv").write_text(TABLE)
+    (tmp_path / "wrong.csv").write_text("species,smiles,N\nCO,CO,1e14\n")
+    (tmp_path / "logs.csv").write_text("smiles,N\nCO,14\n")
+    (tmp_path / "list.smi").write_text("CCO ethanol\njunk\n")
+    return lambda line: (main(line.split()), *capfd.readouterr())
+
+
+def test_predict_echoes_formulae_and_matches_the_library(run, tmc1_model):
+    status, out, err = run("predict tmc1 CO --candidates list.smi --threshold 12")
+    table = pd.read_csv(io.StringIO(out))
+    assert status == 0
+    assert table["formula"].fillna("").tolist() == ["CH4O", "C2H6O", ""]
+    assert table["prediction"][:2].tolist() == pytest.approx(tmc1_model.predict(["CO", "CCO"]), abs=1e-3)
+    assert "Row 2 of list.smi: 'junk'" in err
+
+
+def test_a_terminal_gets_aligned_columns(run, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert run("predict tmc1 CO")[1].split()[:4] == ["smiles", "formula", "prediction", "std"]
+
+
+def test_csv_cells_stay_text(run):
+    assert run("predict mine.csv CCO --environment @core -o out.csv")[:2] == (0, "")
+    assert pd.read_csv("out.csv")[["environment", "nearest_species"]].to_numpy().tolist() == [["'@Core", "'=2+2"]]
+
+
+def test_explain(run):
+    status, out, _ = run("explain tmc1 C=CC#N")
+    assert (status, out[:14]) == (0, "C3H3N (C=CC#N)")
+    assert "replaced by" in out
+
+
+def test_check(run):
+    assert run("check tmc1") == (0, "", "No problem found.\n")
+    assert run("check mine.csv")[0] == 0
+    status, out, _ = run("check wrong.csv")
+    assert (status, out.splitlines()[1][:13]) == (1, "2,CO,mismatch")
+
+
+def test_report(run, tmp_path):
+    assert run("report mine.csv")[:2] == (0, "")
+    assert "<h1>mine" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_reading_options(run):
+    assert run("predict logs.csv CO --scale log")[0] == run("predict wrong.csv CO --on-mismatch keep")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict nowhere.csv CO", "no file"),
+        ("predict tmc1", "at least one"),
+        ("predict tmc1 HC3N", "'HC3N' is not valid SMILES"),
+        ("predict tmc1 CO --candidates nowhere", "nowhere: No such file"),
+        ("predict mine.csv CO --environment Disk", "Ridge"),
+        ("predict logs.csv CO", "--scale 'log'"),
+        ("predict wrong.csv CO", "--on-mismatch 'keep'"),
+        ("predict mine.csv CO -o ./mine.csv", "is an input"),
+        ("report tmc1 --candidates list.smi -o list.smi", "is an input"),
+        ("report tmc1 -o no/such/folder.html", "does not exist"),
+        ("report wrong.csv -o mine.csv", "needs mending"),
+        ("explain mine.csv CO", "--environment"),
+        ("check .", "directory"),
+    ],
+)
+def test_mistakes(run, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, out, err = run(line)
+    assert (status, out) == (1, "")
+    assert message in err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_help_needs_nothing_heavy():
+    assert run_python("import sys, sklearn_astrochem.cli; print('numpy' in sys.modules)") == "False\n"
+    assert "predict" in subprocess.check_output(
+        [sys.executable, "-m", "sklearn_astrochem", "--help"], text=True, cwd=ROOT
+    )

@@ -1,0 +1,84 @@
+import os
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+from sklearn_astrochem.datasets import load_tmc1, make_inventory, read_inventory
+from sklearn_astrochem.report import make_report
+from tests.helpers import C60, skip_or_fail
+
+HOSTILE = "<img src=x onerror=alert(1)>$\\bad{$"
+# The page forbids scripts, so a frame of the wanted width measures it from outside.
+PROBE = """<iframe src="report.html" style="width:{width}px;height:900px;border:0" onload="
+  const page = this.contentDocument, broken = [...page.images].filter(image => !image.naturalWidth);
+  document.title = [page.images.length, broken.length, page.documentElement.scrollWidth].join()"></iframe>"""
+
+
+def listed(page, name):
+    section = re.search(rf'<div id="{name}">(.*?)</div>\s*</div>\s*</div>', page, re.DOTALL)
+    return re.findall(r"<code>(.*?)</code>", section[1]) if section else []
+
+
+@pytest.fixture(scope="module")
+def page():
+    return make_report(load_tmc1(), title="TMC-1")
+
+
+def test_default_report(page, tmc1):
+    assert "The model has skill" in page
+    assert "model-assigned" in page
+    assert not re.search(r'(?:src|href)="(?!data:)', page)
+    headline = listed(page, "headline")
+    assert len(headline) == 20
+    assert not {*headline} & {*tmc1[0]["smiles"], *listed(page, "nonpolar")}
+
+
+def test_candidates_are_sorted_onto_lists():
+    page = make_report(load_tmc1(), ["CC=S", "S=C=S", C60, "C#N", "[13CH]#N", "<b>"])
+    lists = [listed(page, name) for name in ("headline", "nonpolar", "outside", "detected", "relatives")]
+    assert lists == [["CC=S"], ["S=C=S"], [C60], ["C#N"], ["[13CH]#N"]]
+    assert "Row 5: <code>&lt;b&gt;</code> is not valid SMILES" in page
+
+
+def test_says_when_there_is_no_skill():
+    dataset = make_inventory(40, random_state=0)
+    dataset.target[:] = np.random.default_rng(0).normal(13, 1, 40)
+    assert "has no skill" in make_report(dataset, ["CCO"])
+
+
+def test_users_text_stays_text():
+    frame = make_inventory(12, n_environments=2, n_sources=2, limit_fraction=0.1, random_state=0).frame
+    page = make_report(
+        read_inventory(frame.assign(species=HOSTILE).replace({"Region 1": HOSTILE})), ["CCO"], title=HOSTILE
+    )
+    assert "<img src=x" not in page
+    assert "&lt;img src=x" in page
+
+
+@pytest.mark.parametrize("smiles", [["O"], ["CO", "[13CH3]O"]])
+def test_tiny_inventories(smiles):
+    assert "too small to test" in make_report(read_inventory(pd.DataFrame({"smiles": smiles, "logN": 13.0})))
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_in_a_browser(page, tmp_path, width):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser:
+        skip_or_fail("needs Chromium")
+    (tmp_path / "report.html").write_text(page, encoding="utf-8")
+    (tmp_path / "probe.html").write_text(PROBE.format(width=width))
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+    flags += " --disable-sync --allow-file-access-from-files --dump-dom --screenshot=shot.png --window-size=1400,1100"
+    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
+    dom = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120, check=True).stdout
+    images, broken, page_width = map(int, re.search(r"<title>(.*)</title>", dom)[1].split(","))
+    assert (images, broken) == (page.count("<img"), 0)
+    assert page_width <= width
+    ink = imread(tmp_path / "shot.png")[:900, :width, :3].mean(axis=2) < 0.5
+    assert 0.005 < ink.mean() < 0.3
