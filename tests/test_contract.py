@@ -95,7 +95,9 @@ def test_joblib_and_skops_in_a_new_process(estimator, synthetic, tmp_path):
     joblib.dump((estimator.fit(*synthetic), X), tmp_path / "in.joblib")
     skops.io.dump(estimator, tmp_path / "in.skops")
     untrusted = skops.io.get_untrusted_types(file=tmp_path / "in.skops")
-    assert all(name.startswith(("sklearn_astrochem.", "sklearn.", "numpy.")) for name in untrusted), untrusted
+    assert all(name.startswith(("sklearn_astrochem.", "sklearn.", "numpy.", "scipy.sparse.")) for name in untrusted), (
+        untrusted
+    )
     code = """if True:
         import sys, joblib, skops.io
         from tests.test_contract import output

@@ -22,7 +22,7 @@ for regressor in (GradientBoostingRegressor(), RandomForestRegressor()):
     model = make_pipeline(
         PhysicalFeatureUnion(VICGAETransformer(), scale=False, environment_encoding="ordinal"),
         BootstrapEnsembleRegressor(
-            regressor, 5, max_samples=400, target_noise=0.5, uncertainty="spread", random_state=0
+            regressor, 1, max_samples=400, target_noise=0.5, uncertainty="spread", random_state=0
         ),
     )
     unseen_species, _ = held_out_predictions(model, X, y)

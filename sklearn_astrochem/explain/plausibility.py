@@ -23,10 +23,10 @@ def is_plausible(species: Species) -> bool:
     if species.size <= _TINY + {"C", "Si"}.issuperset(species.elements):
         return True
     valences = Valences.of(graph)
-    # A chain may be bare at both ends, as C5 is, but otherwise a molecule has one open site at most.
+    # A bare chain may be open at both ends, as C5 and C5H are, but any other molecule at one site.
     left = valences.pair({}).left
     open_sites = [atom for atom in left if left[atom] > 0]
-    inner = any(graph.GetAtomWithIdx(atom).GetTotalDegree() > 1 for atom in open_sites)
+    inner = species.atoms["H", 0] > 2 or any(len(valences.neighbours[atom]) > 1 for atom in open_sites)
     overfull = sum(left[atom] < 0 and valences.symbols[atom] in ("N", "O") for atom in left)
     if (inner and len(open_sites) > 1 + abs(species.charge)) or overfull > max(0, species.charge):
         return False

@@ -117,7 +117,11 @@ def _charge_sites(valences: Valences, sign: int) -> Iterator[_Change]:
         if VALENCES[symbol] < 0:
             yield {atom: sign}, {}
         else:
-            gains = symbol in _DONORS or valences.free[atom] < 0 if sign > 0 else symbol in ("B", "Al")
+            gains = (
+                symbol in (*_DONORS, "He", "Ne", "Ar", "Kr", "Xe", "Rn") or valences.free[atom] < 0
+                if sign > 0
+                else symbol in ("B", "Al")
+            )
             yield {atom: sign}, {atom: 1 if gains else -1}
 
 

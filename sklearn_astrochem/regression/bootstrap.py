@@ -1,5 +1,7 @@
 """The paper's ensemble: one regressor, fitted on many bootstrap samples."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -143,10 +145,10 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [self._draw(weights, groups, rng) for _ in range(self.n_estimators)]
         jobs = (delayed(_fit_member)(self._base(), X, y, sample, self.target_noise) for sample in samples)
-        fitted = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
-        self.estimators_, predictions = map(
-            list, zip(*tqdm(fitted, "Fitting members", len(samples), disable=not self.verbose), strict=True)
-        )
+        with _rows_numbered_by(lambda: clone(self._base()).fit(X, y)):
+            running = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
+            fitted = list(tqdm(running, "Fitting members", len(samples), disable=not self.verbose))
+        self.estimators_, predictions = map(list, zip(*fitted, strict=True))
         self.estimators_samples_ = [np.repeat(np.arange(len(y)), sample.counts) for sample in samples]
 
         rows = np.concatenate([sample.out_of_bag for sample in samples])
@@ -176,9 +178,9 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         else:
             size = min(_BATCH_ROWS, -(-n_rows // effective_n_jobs(self.n_jobs)))
             batches = (take_rows(X, np.arange(batch.start, batch.stop)) for batch in gen_batches(n_rows, size))
-            mean, std = np.hstack(
-                Parallel(self.n_jobs)(delayed(self._predict_batch)(batch, calibrate) for batch in batches)
-            )
+            jobs = (delayed(self._predict_batch)(batch, calibrate) for batch in batches)
+            with _rows_numbered_by(lambda: self.estimators_[0].predict(X)):
+                mean, std = np.hstack(Parallel(self.n_jobs)(jobs))
         return (mean, std) if return_std else mean
 
     def predict_members(self, X: Any) -> Array:
@@ -263,6 +265,19 @@ def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float) -> t
         rows = np.repeat(np.arange(len(y)), sample.counts)
         member.fit(take_rows(X, rows), y[rows] + rng.normal(0, noise, len(rows)))
     return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
+
+
+@contextmanager
+def _rows_numbered_by(whole: Callable[[], object]) -> Iterator[None]:
+    """If work on some of the rows fails, try it on all, so that the error counts rows as the user does."""
+    try:
+        yield
+    except ValueError:
+        try:
+            whole()
+        except ValueError as error:
+            raise error from None
+        raise
 
 
 def _holds_text(X: Any) -> bool:

@@ -1,0 +1,122 @@
+"""Time every public feature beside its peers: ``python -m tests.benchmarks [SECTION ...]``."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from sklearn_astrochem.vicgae.corpus import read_qm9
+from tests.helpers import C60, ROOT
+
+
+class Row(NamedTuple):
+    """A case, and how many items it handles. A slow peer is given fewer, and compared per item."""
+
+    label: str
+    case: tuple
+    items: int = 1
+    one_core: bool = False
+
+
+# Within each group, every row's speed is also given as a multiple of the first's.
+SECTIONS = {
+    "embed": [
+        [
+            Row("reference, one core", ("embed_reference", 500, "reference_vectors"), 500, True),
+            Row("reference, two cores", ("embed_reference", 500, "reference_vectors"), 500),
+            Row("reference batched by hand, one core", ("embed_reference", 10_000, "reference_batched"), 10_000, True),
+            Row("parsing floor, one core", ("parsing_floor", 20_000), 20_000, True),
+            Row("100,000 molecules, one core", ("embed", 100_000, 1), 100_000, True),
+            Row("100,000 molecules, two cores", ("embed", 100_000, 2), 100_000),
+            Row("one molecule at a time, warm", ("embed_singly", 1000), 1000),
+        ],
+        *([Row(f"{n} molecules, n_jobs={jobs}", ("embed", n, jobs)) for jobs in (1, -1)] for n in (1000, 15_000)),
+    ],
+    "ensemble": [
+        [
+            Row(f"100 members on {size} rows, {how}, n_jobs={jobs}", ("members", how, jobs, size))
+            for how in ("loop", "bagging", "ours")
+        ]
+        for size, jobs in [(500, 1), (500, 2), (172, 1)]
+    ],
+    "search": [[Row(f"grid search, {2 * n} rows, 15 fits", ("grid_search", n))] for n in (100, 5000)],
+    "fit": [
+        [Row("Orion KL", ("fit", 0))],
+        *([Row(f"{rows} rows", ("fit", rows))] for rows in (1000, 5000, 8000)),
+        [Row("5000 rows, 30% limits", ("fit", 5000, 0.3))],
+    ],
+    "screen": [
+        [Row(f"{rows} rows, {how}", ("screen", rows, how), rows) for rows in (10**5, 10**6)]
+        for how in ("process", "ensemble")
+    ],
+    "explain": [
+        [Row(f"glycine, {how}", ("explain", how)) for how in ("reference", "exmol", "edits", "stoned")],
+        *(
+            [Row(name, ("explain", "edits", smiles))]
+            for name, smiles in [("C60", C60), ("a 240-atom chain", "CCO" * 80)]
+        ),
+    ],
+    "job": [
+        [Row(f"fit, screen and explain, {how}", ("whole_job", how)) for how in ("reference", "ensemble", "process")]
+    ],
+    "read": [
+        [Row(f"{how} {rows} rows", ("read", rows, how), rows) for rows in (200, 100_000)] for how in ("read", "check")
+    ],
+    "plot": [[Row("all six displays", ("displays",))]],
+    "import": [
+        [
+            Row("scikit-learn and pandas", ("python", "-c", "import sklearn, pandas")),
+            Row("sklearn_astrochem", ("python", "-c", "import sklearn_astrochem")),
+            Row("with every estimator", ("python", "-c", "from sklearn_astrochem import *")),
+        ]
+    ],
+    "cli": [
+        [Row(line, ("command", line, rows))]
+        for line, rows in [
+            ("--help", 0),
+            ("report", 0),
+            ("report orion-kl", 0),
+            ("report table.csv", 2000),
+            ("predict tmc1 CCO", 0),
+            ("predict orion-kl --candidates qm9.smi -o out.csv", 0),
+            ("explain tmc1 CCO", 0),
+            ("check tmc1", 0),
+            ("check table.csv", 100_000),
+        ]
+    ],
+}
+
+
+def measure(row, folder):
+    env = os.environ | {"TMPDIR": folder} | ({"OMP_NUM_THREADS": "1"} if row.one_core else {})
+    command = [sys.executable, "-m", "tests.benchmarks.cases", json.dumps(row.case)]
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{row.label} failed:\n{done.stderr}")
+    return map(float, done.stdout.split()[-2:])
+
+
+def main(names):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "qm9.smi").write_text("\n".join(random.Random(0).sample(sorted(set(read_qm9())), 100_000)))
+        print(f"{'':54}{'seconds':>9}{'a second':>10}{'speed':>9}{'peak MB':>9}")
+        for name in names:
+            print(name)
+            for group in SECTIONS[name]:
+                rates = []
+                for row in group:
+                    seconds, memory = measure(row, folder)
+                    rates.append(row.items / seconds)
+                    rate, ratio = (
+                        f"{rates[-1]:.0f}" * (row.items > 1),
+                        f"{rates[-1] / rates[0]:.2f}x" * (len(group) > 1),
+                    )
+                    print(f"  {row.label:52}{seconds:9.2f}{rate:>10}{ratio:>9}{memory:9.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or SECTIONS)
