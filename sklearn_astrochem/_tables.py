@@ -60,10 +60,16 @@ def check_option(name: str, value: Any, options: Iterable[Any]) -> None:
 
 
 def record_columns(estimator: Any, X: Any) -> None:
-    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
+    """Set the attributes by which scikit-learn knows what an estimator was fitted on.
+
+    Only those that turn a table into numbers get ``n_features_in_``. On a model of the table
+    it would promise that rows of so many numbers can be predicted, and MAPIE tries that.
+    """
     names = list(getattr(X, "columns", [getattr(X, "name", None)]))
-    estimator.n_features_in_ = len(names)
-    vars(estimator).pop("feature_names_in_", None)
+    for stale in ("feature_names_in_", "n_features_in_"):
+        vars(estimator).pop(stale, None)
+    if getattr(estimator, "makes_features", False):
+        estimator.n_features_in_ = len(names)
     if all(isinstance(name, str) for name in names):
         estimator.feature_names_in_ = np.array(names, dtype=object)
 

@@ -65,8 +65,6 @@ def test_swaps(model):
     assert 0.45 < coverage_score(Y[~TRAIN], mean, std) < 0.85
 
 
-# MAPIE probes a model with a row of zeros, which is no molecule.
-@pytest.mark.filterwarnings("ignore:.*Estimator does not appear fitted")
 @pytest.mark.parametrize("model", [sa.ColumnDensityRegressor(), paper_model(Ridge())])
 def test_mapie(model):
     held_out = np.flatnonzero(~TRAIN)

@@ -3,7 +3,7 @@
 from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.lewis import Valences
+from sklearn_astrochem.molecules.lewis import Valences, settle
 
 # Up to this many heavy atoms, nearly any shape exists in space: ozone, cyclic SiC2, cyclic C3H.
 _TINY = 3
@@ -23,17 +23,18 @@ def is_plausible(species: Species) -> bool:
     if species.size <= _TINY + {"C", "Si"}.issuperset(species.elements):
         return True
     valences = Valences.of(graph)
+    left = settle(valences, species.charge)[1].left
     # A bare chain may be open at both ends, as C5 and C5H are, but any other molecule at one site.
-    left = valences.pair({}).left
-    open_sites = [atom for atom in left if left[atom] > 0]
-    inner = species.atoms["H", 0] > 2 or any(len(valences.neighbours[atom]) > 1 for atom in open_sites)
-    overfull = sum(left[atom] < 0 and valences.symbols[atom] in ("N", "O") for atom in left)
-    if (inner and len(open_sites) > 1 + abs(species.charge)) or overfull > max(0, species.charge):
+    is_bare_chain = species.atoms["H", 0] <= 2 and all(len(valences.neighbours[atom]) < 2 for atom in left)
+    if len(left) > 1 + is_bare_chain:
         return False
-    is_carbyne = any(
-        left[atom] > 2 and not any(valences.free[other] for other in valences.neighbours[atom]) for atom in left
+    is_carbyne = any(left[atom] > 2 and not any(valences.free[i] for i in valences.neighbours[atom]) for atom in left)
+    onium_atoms = sum(
+        free < 0 and symbol in ("N", "O") for symbol, free in zip(valences.symbols, valences.free, strict=True)
     )
-    return not (is_carbyne or graph.HasSubstructMatch(_ABSURD_CHAINS) or _is_strained(graph, valences))
+    if is_carbyne or onium_atoms > max(0, species.charge):
+        return False
+    return not (graph.HasSubstructMatch(_ABSURD_CHAINS) or _is_strained(graph, valences))
 
 
 def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:

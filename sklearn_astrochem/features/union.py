@@ -69,6 +69,8 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
     (1, 35)
     """
 
+    makes_features = True
+
     def __init__(
         self,
         embedder: Any = "vicgae",

@@ -3,7 +3,7 @@
 Whichever form is chosen, the species stays the same, so the choice is only one of style.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -17,6 +17,8 @@ _EXPANDABLE = ("S", "Se", "P")
 _ANIONS = ("O", "S", "F", "Cl", "N", "C")
 
 Bond = tuple[int, int]
+# Formal charges, and changes of valence, by atom.
+_Change = tuple[dict[int, int], dict[int, int]]
 
 
 class Pairing(NamedTuple):
@@ -29,6 +31,11 @@ class Pairing(NamedTuple):
     def unpaired(self) -> int:
         """The total valence left over or exceeded."""
         return sum(map(abs, self.left.values()))
+
+    @property
+    def strain(self) -> int:
+        """The same, with exceeded valence counted as much worse."""
+        return sum(left if left > 0 else -5 * left for left in self.left.values())
 
 
 class Valences(NamedTuple):
@@ -80,22 +87,26 @@ class Valences(NamedTuple):
         return Pairing(orders, left)
 
 
-def lewis_structure(graph: Chem.Mol, charge: int) -> Chem.Mol:
-    """Place the net charge and the multiple bonds on a skeleton. The result is not sanitised."""
-    valences = Valences.of(graph)
+def settle(valences: Valences, charge: int) -> tuple[dict[int, int], Pairing]:
+    """Choose the formal charges and multiple bonds that leave the least valence unpaired."""
+
+    def best(changes: Iterable[_Change]) -> tuple[dict[int, int], dict[int, int], Pairing]:
+        options = [_combined(charges, extra, *change) for change in changes] or [(charges, extra)]
+        return min(((*option, valences.pair(option[1])) for option in options), key=lambda option: option[2].strain)
+
     charges: dict[int, int] = {}
     extra: dict[int, int] = {}
-    for _ in range(abs(charge)):
-        options = [_combined(charges, extra, *option) for option in _charge_sites(valences, 1 if charge > 0 else -1)]
-        charges, extra = min(options, key=lambda option: valences.pair(option[1]).unpaired)
     pairing = valences.pair(extra)
-    while pairing.unpaired > 1:
-        options = [_combined(charges, extra, *option) for option in _promotions(valences, pairing, charges)]
-        best = min(options, key=lambda option: valences.pair(option[1]).unpaired, default=None)
-        if best is None or valences.pair(best[1]).unpaired >= pairing.unpaired:
-            break
-        (charges, extra), pairing = best, valences.pair(best[1])
+    for _ in range(abs(charge)):
+        charges, extra, pairing = best(_charge_sites(valences, 1 if charge > 0 else -1))
+    while pairing.strain > 1 and (better := best(_promotions(valences, pairing, charges)))[2].strain < pairing.strain:
+        charges, extra, pairing = better
+    return charges, pairing
 
+
+def lewis_structure(graph: Chem.Mol, charge: int) -> Chem.Mol:
+    """Place the net charge and the multiple bonds on a skeleton. The result is not sanitised."""
+    charges, pairing = settle(Valences.of(graph), charge)
     mol = Chem.RWMol(graph)
     for atom, formal in charges.items():
         mol.GetAtomWithIdx(atom).SetFormalCharge(formal)
@@ -106,11 +117,8 @@ def lewis_structure(graph: Chem.Mol, charge: int) -> Chem.Mol:
     return mol
 
 
-_Change = tuple[dict[int, int], dict[int, int]]
-
-
 def _charge_sites(valences: Valences, sign: int) -> Iterator[_Change]:
-    """Yield each way to place one charge, as (formal charges, changes of valence), the likeliest first."""
+    """Yield each way to place one charge, the likeliest first."""
     liking = _DONORS if sign > 0 else _ANIONS
     order = {symbol: place for place, symbol in enumerate(liking)}
     for atom, symbol in sorted(enumerate(valences.symbols), key=lambda item: order.get(item[1], 99)):

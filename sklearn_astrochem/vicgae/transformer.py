@@ -69,6 +69,8 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     True
     """
 
+    makes_features = True
+
     def __init__(
         self,
         n_components: int | None = None,

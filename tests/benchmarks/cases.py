@@ -67,7 +67,7 @@ def embed_reference(count, how):
 
 def parsing_floor(count):
     smiles = qm9(count)
-    return lambda: [selfies.encoder(Chem.MolToSmiles(Chem.MolFromSmiles(text))) for text in smiles]
+    return lambda: [selfies.encoder(Chem.MolToSmiles(Chem.MolFromSmiles(text)), strict=False) for text in smiles]
 
 
 def members(how, n_jobs, size):

@@ -25,7 +25,7 @@ def reference_batched(smiles):
     """Embed in batches, with the padding cut off: the most that a user could do by hand."""
     codes, vectors = REFERENCE.vocab.token_map, []
     for start in range(0, len(smiles), 256):
-        symbols = [selfies.split_selfies(selfies.encoder(text)) for text in smiles[start : start + 256]]
+        symbols = [selfies.split_selfies(selfies.encoder(text, strict=False)) for text in smiles[start : start + 256]]
         rows = [torch.tensor([codes.get(symbol, 0) for symbol in row]) for row in symbols]
         tokens = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=codes["[nop]"])
         with torch.no_grad():
