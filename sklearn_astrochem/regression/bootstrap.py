@@ -10,6 +10,7 @@ import pandas as pd
 from joblib import effective_n_jobs
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import r2_score
@@ -144,7 +145,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         samples = [self._draw(weights, groups, rng) for _ in range(self.n_estimators)]
-        jobs = (delayed(_fit_member)(self._base(), X, y, sample, self.target_noise) for sample in samples)
+        fit_member = delayed(_fit_member)
+        jobs = (fit_member(self._base(), X, y, sample, self.target_noise, i == 0) for i, sample in enumerate(samples))
         with _rows_numbered_by(lambda: clone(self._base()).fit(X, y)):
             running = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
             fitted = list(tqdm(running, "Fitting members", len(samples), disable=not self.verbose))
@@ -249,7 +251,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         return tags
 
 
-def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float) -> tuple[Any, Array]:
+def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float, is_first: bool) -> tuple[Any, Array]:
     """Fit one member, and predict the rows that it never saw."""
     rng = np.random.default_rng(sample.seed)
     member = clone(base)
@@ -260,10 +262,13 @@ def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float) -> t
     if has_fit_parameter(member, "sample_weight") and not any("__" in name for name in params):
         rows = np.flatnonzero(sample.counts)
         weights = sample.counts[rows].astype(float)
-        member.fit(take_rows(X, rows), y[rows] + rng.normal(0, noise / np.sqrt(weights)), sample_weight=weights)
+        target, options = y[rows] + rng.normal(0, noise / np.sqrt(weights)), {"sample_weight": weights}
     else:
         rows = np.repeat(np.arange(len(y)), sample.counts)
-        member.fit(take_rows(X, rows), y[rows] + rng.normal(0, noise, len(rows)))
+        target, options = y[rows] + rng.normal(0, noise, len(rows)), {}
+    # Boosting checks the parameters of every tree, which one member may do for all.
+    with config_context(skip_parameter_validation=None if is_first else True):
+        member.fit(take_rows(X, rows), target, **options)
     return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
 
 

@@ -45,7 +45,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     notation : {"smiles", "selfies"}, optional
         Needed only for bare SELFIES, outside a column called ``selfies``.
     n_jobs : int, optional
-        Workers, which start only for 10,000 distinct molecules or more.
+        Workers for predicting, which start only if there are some seconds of work.
 
     Attributes
     ----------
@@ -137,7 +137,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         """
         table = self._query_table(X, n_jobs=self.n_jobs)
         parts = list(self._parts(table))
-        workers = workers_for(len(table.molecules.species), self.n_jobs)
+        workers = workers_for(2 * len(table.molecules.species) + len(table) // 8, self.n_jobs)
         moments = np.empty((2, len(table)))
         jobs = (delayed(self._predict_part)(table.take(rows), return_std) for rows in parts)
         for rows, part in zip(parts, Parallel(workers)(jobs), strict=True):

@@ -96,7 +96,9 @@ class Encoder:
             else:
                 vectors[row] = known
         if new:
-            chunks = map_chunks(self._embed_chunk, [species[row] for row in new], batch_size, device, n_jobs=n_jobs)
+            # On a CPU, small batches stay in the cache and are quicker.
+            size = min(batch_size, 64) if device == "cpu" else batch_size
+            chunks = map_chunks(self._embed_chunk, [species[row] for row in new], size, device, n_jobs=n_jobs)
             vectors[new] = np.concatenate(chunks)
             for row in new[-CACHED_VECTORS:]:
                 _remember(_vectors, (self.sha256, species[row]), vectors[row].copy(), CACHED_VECTORS)

@@ -30,18 +30,19 @@ FIELDS = {
 }
 VOCABULARY = {"symbols": list(SYMBOLS), "bonds": list(BONDS), "stereo": list(STEREO), "fields": FIELDS}
 
+_ATOM = re.compile(r"\[[^\]]*\]")
+_ATOM_PARTS = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?\]")
+_ALL_BUT_STEREO = re.compile(r"\[[^\]@]*|H\d*")
+_SYMBOL_PARTS = re.compile(r"\[([-=/\\]*)(?:(Branch|Ring)(\d)|C(@*)(?:H0)?)\]")
 # SELFIES writes the size of a branch or ring in base 16, with these symbols as its digits.
 _DIGITS = (
     "[C] [Ring1] [Ring2] [Branch1] [=Branch1] [#Branch1] [Branch2] [=Branch2] [#Branch2] [O] [N] [=N] [=C] [#C] [S] [P]"
 ).split()
-_SYMBOL = re.compile(r"\[[^\]]*\]|\.")
-_PARTS = re.compile(r"\[([-=/\\]*)(?:(Branch|Ring)(\d)|(\d*)([A-Z][a-z]?)(@*)(?:H(\d+))?)\]")
-# The selfies package lacks these elements, so they pass through it as carbon of mass 1000 Z + A.
-_NEWEST_ELEMENTS = re.compile(r"(\d*)(Nh|Mc|Ts|Og)")
 
 Token = bytes
 
 
+@lru_cache(maxsize=1024)
 def _token(symbol: str, **fields: int) -> Token:
     """Pack one byte a field; negative values count from the end of their field."""
     fields["symbol"] = SYMBOLS.index(symbol)
@@ -49,47 +50,53 @@ def _token(symbol: str, **fields: int) -> Token:
 
 
 MASK = np.frombuffer(_token("mask"), np.uint8)
-_DIGIT_TOKENS = {symbol: _token("digit", number=value) for value, symbol in enumerate(_DIGITS)}
+
+
+def tokenize(skeleton: str, charge: int) -> bytes:
+    """Return the packed SELFIES tokens of a skeleton, after one for the net charge.
+
+    Branches and rings do not depend on the elements, and many molecules share them. So the slow
+    encoding is done once for each shape, in carbon, and the real atoms are then filled in.
+    """
+    slots, ending = _template(_ALL_BUT_STEREO.sub("", skeleton))
+    atoms = _ATOM.findall(skeleton)
+    tokens = [before + _atom(atom, bond, stereo) for atom, (before, bond, stereo) in zip(atoms, slots, strict=True)]
+    return _start(charge) + b"".join(tokens) + ending
+
+
+@lru_cache(maxsize=16_384)
+def _template(shape: str) -> tuple[list[tuple[bytes, int, int]], bytes]:
+    """Return each atom's preceding tokens, bond and stereo, and the tokens after the last atom."""
+    slots, pending = [], b""
+    # Nothing is decoded, so the valence rules need not hold.
+    symbols = selfies.split_selfies(selfies.encoder(re.sub(r"@*\]", r"[C\g<0>", shape), strict=False))
+    for symbol in symbols:
+        parts = _SYMBOL_PARTS.fullmatch(symbol)
+        if parts is None:
+            pending += _token(symbol)
+            continue
+        marks, link, digits, stereo = parts.groups()
+        bond = BONDS.index(marks.strip("-")[:1])
+        if link:
+            pending += _token(link, bond=bond, number=int(digits))
+            pending += b"".join(_token("digit", number=_DIGITS.index(next(symbols))) for _ in range(int(digits)))
+        else:
+            slots.append((pending, bond, STEREO.index(stereo)))
+            pending = b""
+    return slots, pending
+
+
+@lru_cache(maxsize=4096)
+def _atom(text: str, bond: int, stereo: int) -> Token:
+    mass, element, hydrogens = _ATOM_PARTS.findall(text)[0]
+    shift = int(mass) - PERIODIC_TABLE.GetMostCommonIsotope(element) if mass else 0
+    count = min(int(hydrogens[1:] or 1) if hydrogens else 0, FIELDS["hydrogens"] - 1)
+    return _token(element, bond=bond, hydrogens=count, stereo=stereo, rare=int(np.sign(shift)), mass_shift=shift)
 
 
 @lru_cache(maxsize=256)
 def _start(charge: int) -> Token:
     return _token("start", sign=int(np.sign(charge)), charge=charge)
-
-
-@lru_cache(maxsize=4096)
-def _read_symbol(symbol: str) -> tuple[Token, int]:
-    """Return a symbol's token, and how many digits follow it."""
-    parts = _PARTS.fullmatch(symbol)
-    if parts is None:
-        return _token(symbol), 0
-    marks, link, digits, mass, element, stereo, hydrogens = parts.groups()
-    bond = BONDS.index(marks.strip("-")[:1])
-    if link:
-        return _token(link, bond=bond, number=int(digits)), int(digits)
-    number, mass = divmod(int(mass or 0), 1000)
-    element = SYMBOLS[number] if number else element
-    shift = mass - PERIODIC_TABLE.GetMostCommonIsotope(element) if mass else 0
-    token = _token(
-        element,
-        bond=bond,
-        hydrogens=min(int(hydrogens or 0), FIELDS["hydrogens"] - 1),
-        stereo=STEREO.index(stereo),
-        rare=int(np.sign(shift)),
-        mass_shift=shift,
-    )
-    return token, 0
-
-
-def tokenize(skeleton: str, charge: int) -> bytes:
-    """Write a skeleton as SELFIES, and return its packed tokens after one for the net charge."""
-    tokens, digits = [_start(charge)], 0
-    skeleton = _NEWEST_ELEMENTS.sub(lambda atom: f"{SYMBOLS.index(atom[2])}{atom[1]:0>3}C", skeleton)
-    # Skeletons have no formal charges, so the valence rules do not apply. Nothing is decoded.
-    for symbol in _SYMBOL.findall(selfies.encoder(skeleton, strict=False)):
-        token, digits = (_DIGIT_TOKENS[symbol], digits - 1) if digits else _read_symbol(symbol)
-        tokens.append(token)
-    return b"".join(tokens)
 
 
 def pad(sequences: Sequence[bytes]) -> NDArray[np.uint8]:

@@ -74,6 +74,8 @@ def members(how, n_jobs, size):
     """Fit 100 boosted members, each on `size` rows drawn from Orion KL."""
     X, y = orion()
     X, y, base = sa.PhysicalFeatureUnion().fit_transform(X), y.to_numpy(), GradientBoostingRegressor()
+    # Workers start, and import what they need, before the clock does.
+    sa.BootstrapEnsembleRegressor(base, 8, n_jobs=n_jobs).fit(X, y)
     if how == "loop":
         return lambda: joblib.Parallel(n_jobs)(joblib.delayed(boosted_member)(X, y, seed, size) for seed in range(100))
     if how == "bagging":

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import selfies
-from hypothesis import given
+from hypothesis import assume, given
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import cosine_similarity
@@ -89,6 +89,15 @@ def test_tokens_are_within_their_fields(smiles):
 def test_whatever_is_read_embeds(text):
     vector = VICGAETransformer(errors="nan").fit_transform([text])
     assert np.isfinite(vector).all() == (not read_molecules([text], errors="nan").problems)
+
+
+@given(space_smiles)
+def test_there_is_a_token_for_each_selfies_symbol(smiles):
+    species = Species.from_smiles(smiles)
+    assume(not {"Nh", "Mc", "Ts", "Og"} & set(species.elements))  # The selfies package lacks these.
+    symbols = list(selfies.split_selfies(selfies.encoder(species.skeleton, strict=False)))
+    names = [tokens.SYMBOLS[i] for i in tokens.pad([tokens.tokenize(species.skeleton, 0)])[0, 1:, 0]]
+    assert all(name == "digit" or name in symbol for name, symbol in zip(names, symbols, strict=True))
 
 
 def test_digits_match_selfies():
