@@ -3,21 +3,19 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from numpy.typing import NDArray
 from scipy import sparse
-from sklearn import config_context
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar, gen_batches, get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from sklearn_astrochem._tables import as_pandas, check_option, draw_seed, record_columns, take_rows
@@ -34,16 +32,9 @@ from sklearn_astrochem.regression.base import (
     table_reader,
 )
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Calibration
+from sklearn_astrochem.regression.members import check_weights, draw_sample, first_twins, fit_member
 
 _BATCH_ROWS = 50_000
-
-
-class _Sample(NamedTuple):
-    """One member's seed, how often it draws each row, and which rows it never sees."""
-
-    seed: int
-    counts: NDArray[np.intp]
-    out_of_bag: NDArray[np.intp]
 
 
 class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -135,7 +126,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         limits = self._limits(X)
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
-        weights = _check_weights(sample_weight, len(y))
+        weights = check_weights(sample_weight, len(y))
         groups = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
 
         self.inventory_ = None
@@ -144,9 +135,14 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
             self.inventory_ = None if table.molecules.problems else Inventory.of(table)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
-        samples = [self._draw(weights, groups, rng) for _ in range(self.n_estimators)]
-        fit_member = delayed(_fit_member)
-        jobs = (fit_member(self._base(), X, y, sample, self.target_noise, i == 0) for i, sample in enumerate(samples))
+        size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)
+        sites = np.zeros(0, np.intp) if self.inventory_ is None else self.inventory_.site
+        samples = [draw_sample(float(size), weights, groups, sites, rng) for _ in range(self.n_estimators)]
+        twins = first_twins(X, y)
+        jobs = (
+            delayed(fit_member)(self._base(), X, y, sample, twins, self.target_noise, check_parameters=i == 0)
+            for i, sample in enumerate(samples)
+        )
         with _rows_numbered_by(lambda: clone(self._base()).fit(X, y)):
             running = Parallel(self.n_jobs, return_as="generator" if self.verbose else "list")(jobs)
             fitted = list(tqdm(running, "Fitting members", len(samples), disable=not self.verbose))
@@ -217,22 +213,6 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         validate_data(self, X, reset=reset, accept_sparse=True, ensure_all_finite=False)
         return X.tocsr() if sparse.issparse(X) else X
 
-    def _draw(self, weights: Array, groups: NDArray[np.intp], rng: np.random.Generator) -> _Sample:
-        n_rows, n_groups = len(groups), groups.max() + 1
-        size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * n_rows
-        shares = np.bincount(groups, weights) / np.bincount(groups)
-        drawn = rng.multinomial(max(1, round(size * n_groups / n_rows)), shares / shares.sum())
-        if self.inventory_ is not None:
-            # A member that missed an environment altogether could not predict for it.
-            for site in np.setdiff1d(self.inventory_.site, self.inventory_.site[drawn[groups] > 0]):
-                rows = np.flatnonzero((self.inventory_.site == site) & (weights > 0))
-                drawn[groups[rng.choice(rows, min(1, len(rows)))]] = 1
-        drawn = drawn[groups]
-        # Within a group, a row's weight decides how often it comes along.
-        expected = drawn * np.divide(weights, shares[groups], out=np.zeros(n_rows), where=weights > 0)
-        counts = np.floor(expected + rng.random(n_rows)).astype(np.intp)
-        return _Sample(int(rng.integers(2**31 - 1)), counts, np.flatnonzero(drawn == 0))
-
     def _features(self, X: Any) -> Any:
         """Return the numbers in which novelty is measured, or None if there are none to be had."""
         member = self.estimators_[0]
@@ -249,27 +229,6 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._base()).input_tags
         return tags
-
-
-def _fit_member(base: Any, X: Any, y: Array, sample: _Sample, noise: float, is_first: bool) -> tuple[Any, Array]:
-    """Fit one member, and predict the rows that it never saw."""
-    rng = np.random.default_rng(sample.seed)
-    member = clone(base)
-    params = member.get_params()
-    seeded = sorted(name for name in params if name.rpartition("__")[2] == "random_state")
-    member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeded})
-    # One weighted row is quicker than its repeats. Steps inside a composite would not get the weights.
-    if has_fit_parameter(member, "sample_weight") and not any("__" in name for name in params):
-        rows = np.flatnonzero(sample.counts)
-        weights = sample.counts[rows].astype(float)
-        target, options = y[rows] + rng.normal(0, noise / np.sqrt(weights)), {"sample_weight": weights}
-    else:
-        rows = np.repeat(np.arange(len(y)), sample.counts)
-        target, options = y[rows] + rng.normal(0, noise, len(rows)), {}
-    # Boosting checks the parameters of every tree, which one member may do for all.
-    with config_context(skip_parameter_validation=None if is_first else True):
-        member.fit(take_rows(X, rows), target, **options)
-    return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
 
 
 @contextmanager
@@ -290,14 +249,3 @@ def _holds_text(X: Any) -> bool:
     if isinstance(X, pd.DataFrame):
         return not all(map(pd.api.types.is_numeric_dtype, X.dtypes))
     return X.dtype.kind in "OUST" and (X.ndim == 1 or any(isinstance(cell, str) for cell in X[:1].ravel()))
-
-
-def _check_weights(sample_weight: Any, n_rows: int) -> Array:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weights.shape != (n_rows,):
-        raise ValueError(f"Expected one sample_weight for each of the {n_rows} rows, not shape {weights.shape}.")
-    if (weights < 0).any() or not weights.any():
-        raise ValueError("Sample weights must not be negative, and at least one weight must be non-zero.")
-    return weights

@@ -44,7 +44,8 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
     matrices[:, diagonal, diagonal] = term_variances(names, inputs)
     is_chemistry = np.array([TERMS[name].chemistry for name in names])
     chemistry, local = matrices[is_chemistry], matrices[~is_chemistry]
-    source = np.eye(n_sources)[inputs.of_rows["source"]]
+    source = inputs.of_rows["source"]
+    source_pair = source[:, None] * n_sources + source
 
     # The parameters: each term's log size, then a square root of the source covariance.
     root = linalg.sqrtm(_SOURCE_CORRELATION + (1 - _SOURCE_CORRELATION) * np.eye(n_sources)).real
@@ -56,22 +57,22 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         return np.exp(2 * parameters[: len(names)]), parameters[len(names) :].reshape(root.shape)
 
     def assemble(variances: Array, root: Array) -> tuple[Array, Array, Array]:
-        shared, sharing = np.tensordot(variances[is_chemistry], chemistry, 1), source @ root @ (source @ root).T
-        return np.tensordot(variances[~is_chemistry], local, 1) + shared * sharing, shared, sharing
+        shared, sharing = np.einsum("t,tij", variances[is_chemistry], chemistry), (root @ root.T).take(source_pair)
+        return np.einsum("t,tij", variances[~is_chemistry], local) + shared * sharing, shared, sharing
 
+    # This keeps to SciPy's BLAS: its threads and NumPy's slow each other tenfold when calls alternate.
     def cost(steps: Array, values: Array, noise: Array) -> tuple[float, Array]:
         variances, root = unpack(steps)
         matrix, shared, sharing = assemble(variances, root)
         whitener = whiten(matrix, noise)
-        precision = whitener.T @ whitener
-        weights = precision @ values
+        precision = linalg.blas.dtrmm(1.0, whitener, whitener, lower=True, trans_a=True).T
+        weights = np.einsum("ij,j", precision, values)
         slope = precision - np.outer(weights, weights)
         by_term = np.empty(len(names))
-        by_term[is_chemistry], by_term[~is_chemistry] = (
-            np.tensordot(chemistry, slope * sharing),
-            np.tensordot(local, slope),
-        )
-        gradient = np.concatenate([by_term * variances, (source.T @ (slope * shared) @ source @ root).ravel()])
+        by_term[is_chemistry] = np.einsum("tij,ij", chemistry, slope * sharing)
+        by_term[~is_chemistry] = np.einsum("tij,ij", local, slope)
+        by_pair = np.bincount(source_pair.ravel(), (slope * shared).ravel(), root.size).reshape(root.shape)
+        gradient = np.concatenate([by_term * variances, (by_pair @ root).ravel()])
         misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
         return misfit + steps @ steps / 2, gradient * freedom + steps
 

@@ -1,0 +1,81 @@
+"""One member of an ensemble: drawing its sample, and fitting it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.utils import check_array
+from sklearn.utils.validation import has_fit_parameter
+
+from sklearn_astrochem._tables import take_rows
+
+Array, Positions = NDArray[np.float64], NDArray[np.intp]
+
+
+class Sample(NamedTuple):
+    """One member's seed, how often it draws each row, and which rows it never sees."""
+
+    seed: int
+    counts: Positions
+    out_of_bag: Positions
+
+
+def draw_sample(size: float, weights: Array, groups: Positions, sites: Positions, rng: np.random.Generator) -> Sample:
+    """Draw whole groups, to about `size` rows, in proportion to their mean weights. `sites` may be empty."""
+    shares = np.bincount(groups, weights) / np.bincount(groups)
+    drawn = rng.multinomial(max(1, round(size * len(shares) / len(groups))), shares / shares.sum())
+    if len(sites):
+        # A member that missed an environment altogether could not predict for it.
+        for site in np.setdiff1d(sites, sites[drawn[groups] > 0]):
+            rows = np.flatnonzero((sites == site) & (weights > 0))
+            drawn[groups[rng.choice(rows, min(1, len(rows)))]] = 1
+    # Within a group, a row's weight decides how often it comes along.
+    expected = drawn[groups] * np.divide(weights, shares[groups], out=np.zeros(len(groups)), where=weights > 0)
+    counts = np.floor(expected + rng.random(len(groups))).astype(np.intp)
+    return Sample(int(rng.integers(2**31 - 1)), counts, np.flatnonzero(drawn[groups] == 0))
+
+
+def first_twins(X: Any, y: Array) -> Positions:
+    """Return the first row that equals each row, as far as plain numbers show it."""
+    values = np.asarray(X)
+    if values.dtype.kind != "f" or values.ndim != 2:
+        return np.arange(len(y))
+    _, first, twin = np.unique(np.column_stack([y, values]), axis=0, return_index=True, return_inverse=True)
+    return first[twin.ravel()]
+
+
+def fit_member(
+    base: Any, X: Any, y: Array, sample: Sample, twins: Positions, noise: float, *, check_parameters: bool
+) -> tuple[Any, Array]:
+    """Fit one member, and predict the rows that it never saw."""
+    rng = np.random.default_rng(sample.seed)
+    member = clone(base)
+    params = member.get_params()
+    seeded = sorted(name for name in params if name.rpartition("__")[2] == "random_state")
+    member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeded})
+    # One weighted row is quicker than its repeats. Steps inside a composite would not get the weights.
+    if has_fit_parameter(member, "sample_weight") and not any("__" in name for name in params):
+        counts = np.bincount(twins, sample.counts)
+        rows = np.flatnonzero(counts)
+        target, options = y[rows] + rng.normal(0, noise / np.sqrt(counts[rows])), {"sample_weight": counts[rows]}
+    else:
+        rows = np.repeat(np.arange(len(y)), sample.counts)
+        target, options = y[rows] + rng.normal(0, noise, len(rows)), {}
+    # Boosting checks the parameters of every tree, which one member may do for all.
+    with config_context(skip_parameter_validation=None if check_parameters else True):
+        member.fit(take_rows(X, rows), target, **options)
+    return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return one valid weight for each row."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"Expected one sample_weight for each of the {n_rows} rows, not shape {weights.shape}.")
+    if (weights < 0).any() or not weights.any():
+        raise ValueError("Sample weights must not be negative, and at least one weight must be non-zero.")
+    return weights
