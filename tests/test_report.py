@@ -72,7 +72,8 @@ def test_in_a_browser(page, tmp_path, width):
         skip_or_fail("needs Chromium")
     (tmp_path / "report.html").write_text(page, encoding="utf-8")
     (tmp_path / "probe.html").write_text(PROBE.format(width=width))
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update"
     flags += " --disable-sync --allow-file-access-from-files --dump-dom --screenshot=shot.png --window-size=1400,1100"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]

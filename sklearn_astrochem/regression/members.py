@@ -11,7 +11,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_astrochem._tables import take_rows
 
-Array, Positions = NDArray[np.float64], NDArray[np.intp]
+Array = NDArray[np.float64]
+Positions = NDArray[np.intp]
 
 
 class Sample(NamedTuple):

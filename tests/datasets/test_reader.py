@@ -11,7 +11,11 @@ from hypothesis import strategies as st
 from sklearn_astrochem.datasets import check_inventory, read_candidates, read_inventory
 from sklearn_astrochem.datasets.reading.numbers import NumberError, read_number
 
-CLEAN = "species,smiles,Region,Tex (K),N (cm-2)\nNO,[N]=O,Hot Côre,12.5,1e14\nN,[N],Ridge,,<1e12\nNaN3,[Na]N=[N+]=[N-],Ridge,30,2.5e13\n"
+CLEAN = """species,smiles,Region,Tex (K),N (cm-2)
+NO,[N]=O,Hot Côre,12.5,1e14
+N,[N],Ridge,,<1e12
+NaN3,[Na]N=[N+]=[N-],Ridge,30,2.5e13
+"""
 
 
 @pytest.fixture

@@ -105,6 +105,7 @@ TERMS = {
     "fingerprint": Term((_FINGERPRINT,), 0.5, chemistry=True),
     "embedding": Term((Smooth("embedding", 1.0),), 0.3, chemistry=True),
     "family": Term((_FAMILY,), 0.4, chemistry=True, heavy_tailed=True),
+    "trends by environment": Term((Linear("trends"), _SITE), 0.4),
     "composition by environment": Term((_COMPOSITION, _SITE), 0.2),
     "family by environment": Term((Same("family at site"),), 0.25, heavy_tailed=True),
     "isotope ratios": Term((Linear("isotopes"), Same("source")), 1.0, 0.01),

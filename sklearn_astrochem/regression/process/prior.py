@@ -61,15 +61,15 @@ def check_isotope_ratios(ratios: Mapping[str, float] | None) -> dict[str, float]
     """Return the user's ratios under standard names."""
     for name, ratio in (ratios or {}).items():
         if not (isinstance(ratio, Real) and 1 <= float(ratio) < np.inf):
-            raise ValueError(f"isotope_ratios[{name!r}] must be main over rare, such as 69, not {ratio!r}.")
+            raise ValueError(f"isotope_ratios[{name!r}] must be main over rare, like 69, not {ratio!r}.")
     return {isotope_name(*read_isotope(name)): ratio for name, ratio in (ratios or {}).items()}
 
 
 def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
     """Return log10 of an isotope's expected share, and how uncertain that is, in dex.
 
-    The heavy isotopes are held within their spread across the Galactic disc. Left free, their ratios shrink, since a rare
-    isotopologue is detected only where its parent is abundant.
+    The heavy isotopes are held within their spread across the Galactic disc. Left free, their ratios shrink,
+    since a rare isotopologue is detected only where its parent is abundant.
     """
     if name in given:
         return -np.log10(given[name]), 0.02
