@@ -32,7 +32,7 @@ from sklearn_astrochem.regression.base import (
     table_reader,
 )
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Calibration
-from sklearn_astrochem.regression.members import check_weights, draw_sample, first_twins, fit_member
+from sklearn_astrochem.regression.members import check_weights, draw_samples, first_twins, fit_member
 
 _BATCH_ROWS = 50_000
 
@@ -137,7 +137,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         rng = np.random.default_rng(draw_seed(self.random_state))
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)
         sites = np.zeros(0, np.intp) if self.inventory_ is None else self.inventory_.site
-        samples = [draw_sample(float(size), weights, groups, sites, rng) for _ in range(self.n_estimators)]
+        samples = draw_samples(self.n_estimators, float(size), weights, groups, sites, rng)
         twins = first_twins(X, y)
         jobs = (
             delayed(fit_member)(self._base(), X, y, sample, twins, self.target_noise, check_parameters=i == 0)

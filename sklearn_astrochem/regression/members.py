@@ -23,10 +23,36 @@ class Sample(NamedTuple):
     out_of_bag: Positions
 
 
-def draw_sample(size: float, weights: Array, groups: Positions, sites: Positions, rng: np.random.Generator) -> Sample:
-    """Draw whole groups, to about `size` rows, in proportion to their mean weights. `sites` may be empty."""
+def draw_samples(
+    n_members: int, size: float, weights: Array, groups: Positions, sites: Positions, rng: np.random.Generator
+) -> list[Sample]:
+    """Draw whole groups, to about `size` rows a member, in proportion to their mean weights. `sites` may be empty.
+
+    The bootstrap is balanced: each group gets its exact share of all draws, which are dealt out
+    at random. That takes some of the chance out of a small ensemble's mean.
+    """
     shares = np.bincount(groups, weights) / np.bincount(groups)
-    drawn = rng.multinomial(max(1, round(size * len(shares) / len(groups))), shares / shares.sum())
+    # Dealt to only a few, every hand would be nearly the whole table.
+    n_hands = max(n_members, 20)
+    total = n_hands * max(1, round(size * len(shares) / len(groups)))
+    order = rng.permutation(np.flatnonzero(shares))
+    edges = np.cumsum(shares[order])
+    pool = order[np.searchsorted(edges[:-1], (np.arange(total) + rng.random()) * edges[-1] / total)]
+    hands = (
+        np.bincount(hand, minlength=len(shares)) for hand in rng.permutation(pool).reshape(n_hands, -1)[:n_members]
+    )
+    return [_sample(drawn, weights, shares, groups, sites, rng) for drawn in hands]
+
+
+def _sample(
+    drawn: Positions,
+    weights: Array,
+    shares: NDArray[Any],
+    groups: Positions,
+    sites: Positions,
+    rng: np.random.Generator,
+) -> Sample:
+    """Turn a member's count of each group into its count of each row."""
     if len(sites):
         # A member that missed an environment altogether could not predict for it.
         for site in np.setdiff1d(sites, sites[drawn[groups] > 0]):
