@@ -12,7 +12,7 @@ UPPER, DETECTION, LOWER = -1, 0, 1
 NAMES = {UPPER: "upper", DETECTION: "none", LOWER: "lower"}
 
 SPELLINGS = {
-    **dict.fromkeys(["upper", "upper limit", "ul", "<", "<=", "≤", "≲"], UPPER),
+    **dict.fromkeys(["upper", "upper limit", "ul", "u", "<", "<=", "≤", "≲"], UPPER),
     **dict.fromkeys(["lower", "lower limit", "ll", ">", ">=", "≥", "≳"], LOWER),
     **dict.fromkeys(["none", "", "-", "=", "detection", "detected"], DETECTION),
 }

@@ -14,6 +14,7 @@ from sklearn_astrochem.cli.output import output_path, printable, say, write_tabl
 from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_candidates, read_inventory
 from sklearn_astrochem.datasets.checks import FATAL
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
+from sklearn_astrochem.datasets.schema import COLUMNS
 from sklearn_astrochem.explain import ExmolExplainer
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.molecules.spelling import to_smiles
@@ -30,6 +31,7 @@ _TERMINAL_COLUMNS = (
     "p_exceeds",
     "nearest_species",
     "detected",
+    "has_upper_limit",
     "reason",
 )
 _BATCH = 20_000
@@ -101,6 +103,8 @@ def _inventory(args: Namespace) -> Any:
     if args.inventory in _PUBLISHED:
         return _PUBLISHED[args.inventory][1]()
     dataset = read_inventory(args.inventory, on_mismatch=args.on_mismatch, **_reading_options(args))
+    if unused := [name for name in dataset.feature_names if name not in COLUMNS]:
+        say(f"Columns not used: {unused}. To use one, name it, as in --columns t_rot=HEADER.")
     if doubts := (dataset.findings["problem"] != "unchecked").sum():
         say(f"Doubtful rows in the table: {doubts}. `sklearn-astrochem check` lists them.")
     return dataset

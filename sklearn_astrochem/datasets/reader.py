@@ -9,8 +9,9 @@ from sklearn.utils import Bunch
 from sklearn_astrochem._tables import check_option, quote
 from sklearn_astrochem.datasets.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
 from sklearn_astrochem.datasets.loaders import as_dataset
+from sklearn_astrochem.datasets.reading.cells import Cells
 from sklearn_astrochem.datasets.reading.files import read_sheet
-from sklearn_astrochem.datasets.reading.values import Converter
+from sklearn_astrochem.datasets.reading.values import standard_columns
 from sklearn_astrochem.datasets.schema import TARGET, text_column
 
 _FINDINGS_SHOWN = 200
@@ -136,10 +137,10 @@ def _examine(
     check_option("scale", scale, [None, "linear", "log"])
     check_option("decimal", decimal, [None, ".", ","])
     check_option("parentheses", parentheses, [None, "exponent", "error"])
-    converter = Converter(read_sheet(table, columns or {}, names, sheet), columns or {}, scale, decimal, parentheses)
-    frame = converter.frame()
-    faulty = {fault.row for fault in converter.faults}
-    found = [Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for row, cell, cause in converter.faults]
+    cells = Cells(read_sheet(table, columns or {}, names, sheet), columns or {}, decimal)
+    frame = standard_columns(cells, scale, parentheses)
+    faulty = {fault.row for fault in cells.faults}
+    found = [Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for row, cell, cause in cells.faults]
     found += [one for one in find_problems(frame) if one.problem != "implausible value" or one.row not in faulty]
     labels = dict(zip(frame.index, text_column(frame, "species"), strict=True))
     records = [(row, labels[row], problem, message) for row, problem, message in sorted(found)]

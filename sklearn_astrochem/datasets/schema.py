@@ -51,7 +51,7 @@ class Table:
     def numbers(self, name: str, default: float = np.nan) -> NDArray[np.float64]:
         """Return a numeric column, with `default` where it is unknown or absent."""
         if name not in self.frame:
-            return np.full(len(self), default)
+            return np.full(len(self), default, float)
         return self.frame[name].fillna(default).to_numpy(float)
 
     def conditions(self) -> NDArray[np.float64]:

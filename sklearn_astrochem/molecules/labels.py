@@ -13,12 +13,15 @@ from sklearn_astrochem.molecules.species import Species
 
 _MAX_LENGTH = 80
 _MAX_READINGS = 500
+# Past this element, a symbol that the structure lacks is more likely a footnote, as in HCNb.
+_KRYPTON = 36
 _PREFIX = re.compile(r"^(?:(?:[a-z']{1,7}|[AEZ]|[ag]G[ag]'?|G[ag]'?|\d(?:,\d)*|\([EZRS]\))-(?=[\w(\[^]))+")
 # Whatever follows the formula: a state, a symmetry species or a component, as in _v7|1, (v=1), -A or _0.
 _SUFFIX = re.compile(r"\s*\(?(?<![A-Z])\d?[vν]t?_?\d*\s*[=|].*|[\s,;:].*|_[A-Za-z].*|-(?:[A-Za-z]\w*)$|\*$")
 _ISOTOPE_FORMS = [
     (re.compile(r"[(\[]\^?(\d+)[-^]?([A-Z][a-z]?)[)\]]"), r"<\1>\2"),  # (13^C), [13C]
     (re.compile(r"\^(\d+)(?=[A-Z])"), r"<\1>"),  # ^13C
+    (re.compile(r" (\d\d)(?=[CNOS](?![a-hj-km-z]))"), r"<\1>"),  # H2 13CO, as pasted from a paper
     (re.compile(r"([A-Z][a-z]?)-(\d\d)-?"), r"<\2>\1"),  # C-13-
 ]
 _HYDROGENS = {"D": 2, "T": 3}
@@ -44,13 +47,16 @@ def _readings(label: str, elements: list[str]) -> Iterator[tuple[Atoms, int]]:
     text = re.sub(
         r"\\(?:mathrm|rm|text|ce)\b|[${}]", "", unicodedata.normalize("NFKC", label).replace("−", "-")
     ).strip()
-    text = _SUFFIX.sub("", _PREFIX.sub("", text))
+    if re.search(r"-d\d?$", text):
+        return  # CH3OH-d1 does not say where the deuterium is.
+    text = _PREFIX.sub("", text)
     for pattern, replacement in _ISOTOPE_FORMS:
         text = pattern.sub(replacement, text)
+    text = _SUFFIX.sub("", text)
     # _2 at the end is a component's number, or a subscript.
     for version in dict.fromkeys([re.sub(r"_\d+$", "", text), text]):
         for body, charge in _charges(version.replace("_", "")):
-            yield from ((atoms, charge) for atoms in _formulae(body, ELEMENTS, 0))
+            yield from ((atoms, charge) for atoms in _formulae(body, [*ELEMENTS[:_KRYPTON], *elements], 0))
             if body.isupper() or body.islower():
                 yield from ((atoms, charge) for atoms in _formulae(body, elements, re.IGNORECASE))
 
@@ -69,7 +75,7 @@ def _charges(text: str) -> Iterator[tuple[str, int]]:
         yield text, 0
 
 
-def _formulae(text: str, elements: tuple[str, ...] | list[str], flags: int) -> Iterator[Atoms]:
+def _formulae(text: str, elements: list[str], flags: int) -> Iterator[Atoms]:
     symbols = "|".join(sorted([*elements, *_HYDROGENS], key=len, reverse=True))
     token = rf"(\d*)(?:<(\d{{1,3}})>)?({symbols}|[()]|$)"
     tokens = re.findall(token, text, flags)

@@ -58,9 +58,11 @@ def _chain(graph: Chem.Mol) -> str | None:
         parts[:1] = [_hydrogens(path[0]), symbols[0]]
     if count == 1 and len(path) > 1 and parts[1:] == ["C"] * len(path):
         parts = [*parts[1:], parts[0]]  # C4H
+    if parts[0] == "H" and len(path) > 2 and parts[-1] == "CH" and parts[-2] == "C":
+        parts[-1:] = ["C", "H"]  # HC4H
     if parts == ["S", "C", "O"]:
         parts.reverse()
-    if len(parts) == 3 and parts[0] == parts[2] and not count:
+    if len(parts) == 3 and parts[0] == parts[2] != parts[1] and not count:
         return f"{parts[1]}{parts[0]}2"
     runs = [(part, len(list(run))) for part, run in groupby(parts)]
     return "".join(f"{part}{n}" if n > 1 and part in symbols else part * n for part, n in runs)

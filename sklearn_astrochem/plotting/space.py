@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
 
 from sklearn_astrochem.features.embedding import clone_embedder, embed_families
 from sklearn_astrochem.molecules import read_molecules
@@ -66,7 +67,8 @@ class ChemicalSpaceDisplay(Display):
         vectors = embed_families(embedder, families + read_molecules(candidates).per_row())
         if len(np.unique(vectors, axis=0)) < 2:
             raise ValueError("A map needs at least two different molecules.")
-        positions = PCA(2, random_state=0).fit_transform(vectors)
+        # Directions, as in the explainer's similarity: lengths would let a few large molecules fill the map.
+        positions = PCA(2, random_state=0).fit_transform(normalize(vectors))
         known, new = np.split(positions, [len(families)])
         return cls(known, new, predictions, [typeset(one) for one in families]).plot(ax)
 

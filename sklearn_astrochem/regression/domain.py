@@ -26,11 +26,11 @@ class Domain:
 
     def departures(self, species: Species) -> dict[str, float]:
         """Say in words how a species lies outside, with the variance that each way adds, in dex²."""
-        found = {f"the inventory has no {element}": 1.0 for element in species.elements if element not in self.elements}
+        found = {f"no detection has {element}": 1.0 for element in species.elements if element not in self.elements}
         if species.charge not in self.charges:
-            found[f"the inventory has no charge {species.charge:+d}"] = 0.5 * max(1, abs(species.charge))
+            found[f"no detection has charge {species.charge:+d}"] = 0.5 * max(1, abs(species.charge))
         if (excess := species.size / (_SIZE_MARGIN * self.largest)) > 1:
-            found[f"{species.size} heavy atoms, where the inventory has up to {self.largest}"] = 2 * math.log(excess)
+            found[f"{species.size} heavy atoms, where detections have up to {self.largest}"] = 2 * math.log(excess)
         if "." in species.skeleton:
             found["not a single molecule"] = 1.0
         return found

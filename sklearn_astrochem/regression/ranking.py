@@ -57,7 +57,8 @@ def rank_candidates(
         Indexed by position in `molecules`, with ``smiles``, ``formula``, ``source`` and
         ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
-        ``detected`` (there), ``detected_elsewhere``, ``outside_domain`` and its ``reason``.
+        ``detected`` (there), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
+        any, ``outside_domain`` and its ``reason``.
 
     Examples
     --------
@@ -101,6 +102,12 @@ def rank_candidates(
     domain = Domain.of(list(anywhere))
     reasons = per_row(np.array(["; ".join(domain.departures(one)) for one in read.species], dtype=object))
     ranking["detected_elsewhere"] = per_row([one in anywhere for one in read.species]) & ~ranking["detected"]
+    if not known.detected.all():
+        limited = {
+            (known.species[code], site)
+            for code, site in zip(known.codes[~known.detected], known.site[~known.detected], strict=True)
+        }
+        ranking["has_upper_limit"] = [(one, site) in limited for site in sites for one in read.per_row()]
     ranking = ranking.assign(outside_domain=reasons != "", reason=reasons).set_axis(np.tile(good, len(sites)))
     if errors == "nan":
         ranking["problem"] = ""

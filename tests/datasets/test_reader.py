@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from astropy import units
@@ -80,6 +81,7 @@ def test_no_header_and_own_names(read):
         ("N(X) (cm$^{-2}$)", "10^13"),
         ("column density (×10¹³ cm⁻²)", "1"),
         ("N_1e12_cm-2", "10"),
+        ("N/1e12", "10"),
         ("logN", "13"),
         ("log10(N/cm-2)", "13"),
         ("log N [cm-2]", "13.00(12)"),
@@ -106,6 +108,13 @@ def test_density_headers(read, header, cell):
         ("species,smiles,N\nCO,CO,1e13\nCS,CS,1e13", "(?s)row 2 .CO.*row 3 .CS.*on_mismatch"),
         ("smiles,N,N_tot\nCO,1e13,1e14", "could each be"),
         ("smiles,N,note\nCO,1e13,upper limit", "seems to mark limits"),
+        ("smiles,N,Comment\nCO,1e13,3 sigma upper limit", "seems to mark limits"),
+        ("smiles,N,f_N\nCO,1e13,u", "seems to mark limits"),
+        ("smiles,N,detected\nCO,1e13,x\nCN,1e12,", "row 3.*yes or no"),
+        ("smiles,N,Region\nCO,1e13,A\nCN,1e12,", "row 3.*other rows have a name"),
+        ("smiles,N,unit\nCO,1e17,m-2", "Units in the column"),
+        ("smiles,N\nCO,1.2e14 +/- 0.3", "too small for an error"),
+        ("smiles,N,Source\nCO,1e13,Jorgensen 2018", "cite papers"),
         ("smiles,N,err\nCO,1e13,0.1", "too small for an error"),
         ("smiles,N,Source\nCO,1e13,Lee et al. 2021", "cite papers"),
         ("smiles,N\nCO,1,5e13", "row 2.*3 cells"),
@@ -128,7 +137,16 @@ def test_choices(read):
 
 
 @pytest.mark.parametrize(
-    ("header", "cells"), [("l_N", "<,"), ("is_upper_limit", "TRUE,0"), ("Detected", "no,yes"), ("limit", "Upper,")]
+    ("header", "cells"),
+    [
+        ("l_N", "<,"),
+        ("is_upper_limit", "TRUE,0"),
+        ("Detected", "no,yes"),
+        ("Det?", "N,Y"),
+        ("N_ul", "1,0"),
+        ("is_upper", "True,False"),
+        ("limit", "Upper,"),
+    ],
 )
 def test_limit_columns(read, header, cells):
     first, second = cells.split(",")
@@ -136,12 +154,45 @@ def test_limit_columns(read, header, cells):
 
 
 @pytest.mark.parametrize(
-    ("header", "cell"), [("e_N", "1"), ("N_err (cm-2)", "1e12"), ("error (%)", "10"), ("sigma_logN", "0.04343")]
+    ("header", "cell"),
+    [
+        ("e_N", "1"),
+        ("N_err (cm-2)", "1e12"),
+        ("error (%)", "10"),
+        ("err", "10%"),
+        ("err+,err-", "1.5,-0.5"),
+        ("E_N,e_N", "1.5,0.5"),
+        ("sigma_logN", "0.04343"),
+    ],
 )
 def test_error_columns(read, header, cell):
     assert read(f"smiles,N (1e12 cm-2),{header}\nCO,10,{cell}")["log_column_density_error"][0] == pytest.approx(
         0.04343, 1e-3
     )
+
+
+def test_a_short_file_with_symbols(read):
+    frame = read("SMILES,Δv (km/s),N\nCO,[2],≤1e14\n")
+    assert frame.iloc[0].tolist() == ["CO", 2, "upper", 14]
+
+
+@pytest.mark.parametrize(
+    "text", ["species,smiles,N\nHCN,C#N,1e15\nHCN v2=1,C#N,1e13", "vib,smiles,N\nv=0,C#N,1e15\nv2=1,C#N,1e13"]
+)
+def test_vibrational_states(read, text):
+    assert read(text)["vibrational_state"].tolist() == [0, 1]
+
+
+def test_excel_is_read_as_it_is_shown(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Region", "SMILES", "N", "N_err (%)"], ["A", "CO", 1e15, 0.1], [None, "CN", 1e14, 10]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.active["D2"].number_format, book.active["C3"].number_format = "0%", '"<"0.0E+00'
+    book.save(tmp_path / "book.xlsx")
+    X = read_inventory(tmp_path / "book.xlsx").data
+    assert X[["environment", "limit"]].to_numpy().tolist() == [["A", "none"], ["A", "upper"]]
+    np.testing.assert_allclose(X["log_column_density_error"], 0.1 / math.log(10))
 
 
 def test_excel(tmp_path, read):

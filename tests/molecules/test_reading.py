@@ -133,6 +133,8 @@ def test_selfies_spellings_agree_with_smiles(tmc1):
     ("smiles", "name"),
     [
         ("O", "H₂O"),
+        ("[C]=C=[C]", "C₃"),
+        ("C#CC#C", "HC₄H"),
         ("N", "NH₃"),
         ("C=O", "H₂CO"),
         ("OC", "CH₃OH"),

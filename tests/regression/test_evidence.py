@@ -50,6 +50,16 @@ def test_a_precise_row_outweighs_a_vague_one(tmc1):
     assert ColumnDensityRegressor().fit(X, [*tmc1[1], 12, 15]).predict(["CCO"])[0] == pytest.approx(12, abs=0.25)
 
 
+@pytest.mark.parametrize("offset", [-0.5, 0, 0.5, 1])
+def test_a_limit_cuts_the_prediction_off_at_the_bound(tmc1, tmc1_model, offset):
+    (mean,), (std,) = tmc1_model.predict(["CC=S"], return_std=True)
+    model = ColumnDensityRegressor().fit(pd.concat([tmc1[0], query("CC=S", limit="upper")]), [*tmc1[1], mean + offset])
+    expected = truncnorm(-np.inf, offset / std, mean, std)
+    assert np.ravel(model.predict(["CC=S"], return_std=True)) == pytest.approx(
+        [expected.mean(), expected.std()], abs=0.13
+    )
+
+
 def test_a_loose_limit_changes_nothing_and_a_tight_one_binds(tmc1, tmc1_model):
     def predicted(bound):
         model = make_pipeline(sa.ConditionImputer(), ColumnDensityRegressor())

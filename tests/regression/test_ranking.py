@@ -34,7 +34,7 @@ def test_any_of_our_models(synthetic, model):
     flags = ranking.loc[0].set_index("environment")[["detected", "detected_elsewhere", "outside_domain"]]
     assert flags.sort_index().to_numpy().tolist() == [[False, True, False], [True, False, False]]
     assert ranking.loc[1, "reason"].str.contains("60 heavy atoms").all()
-    assert ranking.loc[2, "reason"].str.contains("no Ti").all()
+    assert ranking.loc[2, "reason"].str.contains("has Ti").all()
 
 
 def test_nearest_species_and_non_detections():
@@ -42,6 +42,7 @@ def test_nearest_species_and_non_detections():
     ranking = rank_candidates(sa.ColumnDensityRegressor().fit(table, [13, 12, 11]), ["CCO", "CCC#N"]).sort_index()
     assert ranking["nearest_species"].tolist() == ["CH3OH", "CH3CN"]
     assert not ranking["detected"].any()
+    assert ranking["has_upper_limit"].tolist() == [True, False]
 
 
 def test_own_column_names_and_conditions(synthetic):

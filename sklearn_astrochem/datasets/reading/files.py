@@ -4,17 +4,17 @@ import csv
 import io
 import os
 import re
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
+import ftfy
 import pandas as pd
 from rdkit import Chem
 
 from sklearn_astrochem._tables import as_pandas, row_error
+from sklearn_astrochem.datasets.reading.excel import read_workbook
 from sklearn_astrochem.datasets.reading.headers import header_score
 
 MAX_BYTES = 100_000_000
@@ -65,11 +65,7 @@ def read_sheet(
 
 def read_text(path: Path) -> str:
     """Return the text of a file."""
-    data = _checked(path).read_bytes()
-    text = charset_normalizer.from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise ValueError(f"{path.name} is not a text file.")
-    return str(text)
+    return ftfy.guess_bytes(_checked(path).read_bytes())[0].removeprefix("\ufeff")
 
 
 def _checked(path: Path) -> Path:
@@ -104,16 +100,15 @@ def _split(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _excel_rows(path: Path, overrides: Mapping[str, str | None], sheet: str | int | None) -> Rows:
-    try:
-        books = pd.read_excel(
-            path, None if sheet is None else [sheet], header=None, dtype=object, keep_default_na=False
-        )
-    except (zipfile.BadZipFile, KeyError) as error:
-        raise ValueError(f"{path.name} is not a whole Excel file: {error}.") from None
     sheets = {
-        name: [(i + 1, [_text(cell) for cell in row]) for i, row in enumerate(frame.to_numpy())]
-        for name, frame in books.items()
+        name: [(number, [_text(cell) for cell in row]) for number, row in enumerate(rows, 1)]
+        for name, rows in read_workbook(path).items()
     }
+    if sheet is not None:
+        choices = {**dict(enumerate(sheets.values())), **sheets}
+        if sheet not in choices:
+            raise ValueError(f"{path.name} has no sheet {sheet!r}, only {list(sheets)}.")
+        return choices[sheet]
     tables = [
         name
         for name, rows in sheets.items()
@@ -159,7 +154,10 @@ def _from_rows(
         if any(cells[width:]) or (exact and len(cells) < width)
     ]
     if ragged:
-        raise row_error("Some rows do not fit the header. Quote any cell that holds the separator.", ragged)
+        raise row_error(
+            "Rows do not fit the header. Quote any cell that holds the separator; between spaces, write an empty cell as -.",
+            ragged,
+        )
     cells = pd.DataFrame(
         [[*cells, *[""] * width][:width] for _, cells in rows], [number for number, _ in rows], range(width), object
     )

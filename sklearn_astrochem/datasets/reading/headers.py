@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from sklearn_astrochem.datasets.reading.numbers import plain
 from sklearn_astrochem.datasets.schema import COLUMNS, ERROR, TARGET
 
 LINEAR = "column_density"
+OTHER_ERROR = "error in the other direction"
 
 _DENSITY = r"(?:n|n(?:tot|total|col|mol|x|t|obs|rot)|cd|(?:total)?(?:column|col)(?:density|densities|dens)|column)"
 _LOG = r"(?:log|lg)(?:10)?"
 _ERR = r"(?:e|d|err|error|errors|sigma|sig|unc|uncertainty|delta|std)"
+_DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
 # The usual spellings, once case, punctuation and units are gone. Where several columns match, earlier ones win.
 _SPELLINGS = {
     "smiles": ["(?:canonical|isomeric)?smiles(?:string)?|smi", "structure"],
@@ -29,12 +32,12 @@ _SPELLINGS = {
     "vibrational_state": ["vib(?:rational)?(?:state|level)?|excitedstate"],
     "isotopologue": ["(?:is)?isotopologue"],
     "limit": [
-        rf"(?:is)?(?:upper|lower)?lim(?:it)?(?:flag|type)?|ul|uplim|l(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}(?:lim|limit)",
-        "(?:is)?(?:non)?detect(?:ed|ion)",
+        rf"(?:is)?(?:upper|lower)?lim(?:it)?(?:flag|type)?|ul|uplim|l(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}(?:lim|limit|ul)",
+        "(?:is)?(?:non)?det(?:ected|ection)?|is(?:upper|lower)|upper",
     ],
     TARGET: [rf"{_LOG}{_DENSITY}|{_DENSITY}{_LOG}"],
     LINEAR: [_DENSITY],
-    ERROR: [rf"{_ERR}(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}{_ERR}"],
+    ERROR: [rf"(?:{_ERR}(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}{_ERR})"],
 }
 _FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?([+-]?\d{1,2})\)?")
 _SPEEDS = {"km": 1.0, "m": 1e-3, "cm": 1e-5}
@@ -81,17 +84,13 @@ def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) ->
     settled = {*overrides, *([TARGET, LINEAR] if {TARGET, LINEAR} & set(found) else [])}
     settled |= {"smiles", "selfies"} if {"smiles", "selfies"} & set(found) else set()
     free = [header for header in headers if header not in found.values()]
-    for name in (name for name in _SPELLINGS if name not in settled):
+    for name in (name for name in _SPELLINGS if name not in {*settled, ERROR}):
         for pattern in _SPELLINGS[name]:
             if matches := [header for header in free if re.fullmatch(pattern, header.name)]:
                 found[name] = _only(name, matches)
                 break
-    density = found.get(TARGET) or found.get(LINEAR)
-    if density and ERROR not in {*found, *overrides}:
-        # A bare "error" belongs to the column before it.
-        following = next((header for header in free if header.position == density.position + 1), None)
-        if following and (re.fullmatch(_ERR, following.name) or following.text in ("±", "+/-")):
-            found[ERROR] = following
+    if ERROR not in settled:
+        found |= zip((ERROR, OTHER_ERROR), _error_headers(free, found.get(TARGET) or found.get(LINEAR)), strict=False)
     return found
 
 
@@ -108,7 +107,7 @@ def unit_factor(name: str, header: Header) -> float | None:
     power = _FACTOR.search(unit)
     scale = 10.0 ** int(power[1]) if power else 1.0
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
-    if not unit:
+    if unit in ("", "/", "+", "-"):
         return scale if power else None
     area, speed = (
         re.fullmatch(r"(?:molecules|mol)?/?(c?m)-?2", unit),
@@ -122,6 +121,18 @@ def unit_factor(name: str, header: Header) -> float | None:
         return scale * (1e-3 if "m" in unit else 1)
     wanted = {"t_rot": "K", "v_lsr": "km/s", "line_width": "km/s"}.get(name, "cm^-2")
     raise ValueError(f"The unit of the column {header.text!r} cannot be converted to {wanted}.")
+
+
+def _error_headers(headers: list[Header], density: Header | None) -> list[Header]:
+    """Return the error of the density, or its errors up and down. A bare "error" belongs to the column before it."""
+    named = [header for header in headers if re.fullmatch(_SPELLINGS[ERROR][0] + _DIRECTION, header.name)]
+    if named or density is None:
+        return named[:2]
+    following = (header for header in headers if header.position > density.position)
+    bare = takewhile(
+        lambda header: re.fullmatch(_ERR + _DIRECTION, header.name) or header.text in ("±", "+/-"), following
+    )
+    return list(bare)[:2]
 
 
 def _only(name: str, matches: list[Header]) -> Header:

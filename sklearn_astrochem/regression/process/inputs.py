@@ -88,11 +88,12 @@ class InputEncoder:
 
     def _of_molecules(self, species: Sequence[Species]) -> dict[str, Any]:
         families = [one.family for one in species]
+        family = _positions(map(_name, families), self.families)
         trend = trends(families) - self.trend_centre
         isotopes, dilution, doubt = self._isotopes(species)
         of_molecules = {
             "species": _positions(map(_name, species), self.species),
-            "family": _positions(map(_name, families), self.families),
+            "family": family,
             "trends": trend * SLOPE_ERRORS,
             "composition": np.log1p(compositions(families)),
             "fingerprint": fingerprints(families),
@@ -101,7 +102,7 @@ class InputEncoder:
             "deuterated": np.array([["[2H]" in one.skeleton] for one in species], float),
             "prior mean": trend @ SLOPES + dilution,
             "dilution": dilution,
-            "doubt": doubt + np.array([self.domain.doubt(one) for one in species]),
+            "doubt": doubt + np.array([self.domain.doubt(one) for one in species]) * (family == UNKNOWN),
         }
         if self.embedder is not None:
             of_molecules["embedding"] = embed_families(self.embedder, species) / self.embedding_scale
