@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from sklearn.utils import check_consistent_length
 
-from sklearn_astrochem.datasets.schema import standard_frame
+from sklearn_astrochem.datasets.schema import check_named_columns, standard_frame
 from sklearn_astrochem.datasets.sites import Sites
 from sklearn_astrochem.limits import DETECTION, limit_sides, limits_in
 from sklearn_astrochem.regression.base import columns_of, predict_with_std
@@ -65,6 +65,7 @@ def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *
     >>> scores_by_environment(X, [13, 15, 14], [13, 14, 14])["mse"].round(2).to_dict()
     {'Core': 0.5, 'Ridge': 0.0, 'all': 0.33}
     """
+    check_named_columns(X, columns)
     frame = standard_frame(X, columns)
     check_consistent_length(frame, y_true)
     errors, std, sides = _errors(y_true, y_pred, np.ones(len(frame)) if y_std is None else y_std, frame.get("limit"))

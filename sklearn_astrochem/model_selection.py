@@ -1,19 +1,19 @@
 """Cross-validation that keeps a molecule off both sides of a split."""
 
 from collections.abc import Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import as_pandas, check_option, find_column, take_rows
 from sklearn_astrochem.datasets.schema import CONDITIONS, standard_frame
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, predict_with_std
+from sklearn_astrochem.regression.base import columns_of, notation_of, predict_with_std, refuse_frozen
 
 __all__ = ["MoleculeKFold", "held_out_predictions", "molecule_groups"]
 
@@ -124,11 +124,10 @@ def held_out_predictions(
     >>> bool(((mean - y) ** 2).mean() < y.var())
     True
     """
-    if any(isinstance(part, FrozenEstimator) for part in inner_models(estimator) if hasattr(part, "predict")):
-        raise ValueError("A frozen regressor cannot be fitted again, so no row would be held out from it.")
+    refuse_frozen(estimator)
     X, y, columns = as_pandas(X), np.asarray(y), columns_of(estimator)
-    if cv is None or isinstance(cv, int):
-        cv = MoleculeKFold(cv or 5, columns=columns, notation=notation_of(estimator))
+    if cv is None or isinstance(cv, Integral):
+        cv = MoleculeKFold(5 if cv is None else int(cv), columns=columns, notation=notation_of(estimator))
     splits = list(check_cv(cv).split(X, y))
     tested = np.concatenate([test for _, test in splits])
     if not np.array_equal(np.sort(tested), np.arange(len(y))):

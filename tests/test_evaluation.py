@@ -3,7 +3,7 @@ import pytest
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_predict
 
-from sklearn_astrochem import ColumnDensityRegressor
+from sklearn_astrochem import BootstrapEnsembleRegressor, ColumnDensityRegressor
 from sklearn_astrochem.metrics import coverage_score, scores_by_environment
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
 from tests.helpers import query
@@ -21,7 +21,7 @@ def test_folds_follow_identity(by, groups):
 
 
 def test_held_out_predictions_match_scikit_learn(synthetic):
-    mean, std = held_out_predictions(ColumnDensityRegressor(), *synthetic, cv=3)
+    mean, std = held_out_predictions(ColumnDensityRegressor(), *synthetic, cv=np.int64(3))
     np.testing.assert_allclose(mean, cross_val_predict(ColumnDensityRegressor(), *synthetic, cv=MoleculeKFold(3)))
     assert held_out_predictions(ColumnDensityRegressor(), *synthetic, cv=3, hide_conditions=True)[1].mean() > std.mean()
 
@@ -29,6 +29,8 @@ def test_held_out_predictions_match_scikit_learn(synthetic):
 def test_a_frozen_model_is_never_called_held_out(tmc1, tmc1_model):
     with pytest.raises(ValueError, match="frozen"):
         held_out_predictions(FrozenEstimator(tmc1_model), *tmc1)
+    with pytest.raises(ValueError, match="frozen"):
+        BootstrapEnsembleRegressor(FrozenEstimator(tmc1_model)).fit(*tmc1)
 
 
 def test_scores_by_environment():

@@ -52,7 +52,7 @@ def collect(
             species = identify(proposal.smiles or "", "smiles")
         except MoleculeError:
             species = base
-        if most is not None and attempt * base.size > most * _WORK + 100 * base.size:
+        if most is not None and (attempt - 50) * base.size * max(1, abs(base.charge)) > most * _WORK:
             return found, True
         if species not in seen and keep(species):
             if len(found) == most:

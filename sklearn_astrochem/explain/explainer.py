@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_scalar
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed
@@ -26,7 +28,14 @@ from sklearn_astrochem.limits import refuse_limits
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.base import columns_of, embedder_of, handles_limits, notation_of, predict_with_std
+from sklearn_astrochem.regression.base import (
+    columns_of,
+    embedder_of,
+    handles_limits,
+    notation_of,
+    predict_with_std,
+    table_reader,
+)
 from sklearn_astrochem.regression.queries import query_table
 
 # Columns that describe the molecule or its measurement, and so are not conditions to hold fixed.
@@ -132,10 +141,14 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             if self.estimator is None
             else clone(self.estimator)
         )
+        if self.columns and table_reader(model) is not None and dict(self.columns) != columns_of(model):
+            raise ValueError("The estimator reads the table itself, so give columns to it, and not to the explainer.")
         if not isinstance(model, FrozenEstimator):
             read_target(y, len(table))
             if not handles_limits(model):
                 refuse_limits(table.limits(), type(model).__name__)
+            if get_config()["enable_metadata_routing"]:
+                fit_params = process_routing(self, "fit", **fit_params).estimator.fit
             model.fit(X, y, **fit_params)
         self.estimator_ = model
         self.imputer_ = ConditionImputer().fit(table.physical_frame())
@@ -171,6 +184,12 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
                 [explanation.prediction, *nearest.reindex(["up", "down"])[list(_NEAREST)].to_numpy().ravel()]
             )
         return pd.DataFrame(records, table.frame.index, self.get_feature_names_out())
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route the metadata of `fit` to the model."""
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        model = ColumnDensityRegressor() if self.estimator is None else self.estimator
+        return router.add(estimator=model, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns that `transform` returns."""

@@ -97,6 +97,8 @@ class ConditionImputer(TransformerMixin, TableEstimator):
             filled[loan.condition][loan.rows] = mean if loan.condition == "v_lsr" else 10**mean
         if table.molecules.notation != self.notation_:
             raise ValueError(f"The imputer was fitted on a {self.notation_} column, so it needs one here too.")
+        if "limit" not in self._names and table.limits().any():
+            raise ValueError("The limits would be lost here, as the imputer was fitted without a limit column.")
         return table.frame.assign(**filled).reindex(columns=self._names)
 
     def donors(self, X: Any) -> pd.DataFrame:

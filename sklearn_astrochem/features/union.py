@@ -179,7 +179,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         }
         unknown = [name for name in CONDITIONS if name in self._numeric and np.isnan(values[name]).any()]
         if unknown and self.imputer_ is not None:
-            filled = self.imputer_.transform(table.physical_frame())
+            filled = self.imputer_.transform(table.physical_frame().drop(columns="limit", errors="ignore"))
             values.update({name: np.asarray(filled[name]) for name in unknown})
         for name in set(self._numeric) - set(values):
             values[name] = as_numbers(table.frame[name], name)

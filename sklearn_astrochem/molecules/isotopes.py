@@ -1,13 +1,15 @@
 """Rare isotopes: which a species holds, how rare they are, and in how many places they fit."""
 
+import math
 import re
+from collections import Counter
 from functools import lru_cache
 
 from rdkit import Chem
 
 from sklearn_astrochem.molecules.formulae import isotope_name
 from sklearn_astrochem.molecules.parsing import ELEMENTS, PERIODIC_TABLE
-from sklearn_astrochem.molecules.species import Species
+from sklearn_astrochem.molecules.species import TRIHYDROGEN, Species
 
 
 def rare_isotopes(species: Species) -> dict[str, int]:
@@ -34,8 +36,14 @@ def natural_ratio(name: str) -> float | None:
 @lru_cache(maxsize=4096)
 def placements(species: Species) -> int:
     """Count the ways to put this species' rare isotopes on its parent: 3 for CH2DOH, 1 for CH3OD."""
+    if species.parent_skeleton == TRIHYDROGEN:
+        return 6 // math.prod(map(math.factorial, species.atoms.values()))
     graph = Chem.AddHs(species.graph())
-    labelled = [atom.GetIdx() for atom in graph.GetAtoms() if atom.GetIsotope()]
+    ranks = Chem.CanonicalRankAtoms(graph, breakTies=False, includeChirality=False, includeIsotopes=False)
+    atoms = list(zip(ranks, (atom.GetIsotope() for atom in graph.GetAtoms()), strict=True))
+    # Equivalent atoms that all have the same mass break no symmetry.
+    kinds = Counter(rank for rank, _ in set(atoms))
+    labelled = [index for index, (rank, mass) in enumerate(atoms) if mass and kinds[rank] > 1]
     return _images(graph, labelled, isotopes=False) // _images(graph, labelled, isotopes=True)
 
 

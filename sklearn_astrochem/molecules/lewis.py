@@ -4,6 +4,7 @@ Whichever form is chosen, the species stays the same, so the choice is only one 
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -91,15 +92,19 @@ def settle(valences: Valences, charge: int) -> tuple[dict[int, int], Pairing]:
     """Choose the formal charges and multiple bonds that leave the least valence unpaired."""
 
     def best(changes: Iterable[_Change]) -> tuple[dict[int, int], dict[int, int], Pairing]:
-        options = [_combined(charges, extra, *change) for change in changes] or [(charges, extra)]
+        options = [_combined(charges, extra, *change) for change in islice(changes, tries)] or [(charges, extra)]
         return min(((*option, valences.pair(option[1])) for option in options), key=lambda option: option[2].strain)
 
+    # Each try costs the square of the size, so large molecules get few.
+    tries = max(1, 20_000 // len(valences.free) ** 2 // max(1, abs(charge)))
     charges: dict[int, int] = {}
     extra: dict[int, int] = {}
     pairing = valences.pair(extra)
     for _ in range(abs(charge)):
         charges, extra, pairing = best(_charge_sites(valences, 1 if charge > 0 else -1))
-    while pairing.strain > 1 and (better := best(_promotions(valences, pairing, charges)))[2].strain < pairing.strain:
+    for _ in range(min(tries, 6)):
+        if pairing.strain < 2 or (better := best(_promotions(valences, pairing, charges)))[2].strain >= pairing.strain:
+            break
         charges, extra, pairing = better
     return charges, pairing
 
@@ -121,15 +126,13 @@ def _charge_sites(valences: Valences, sign: int) -> Iterator[_Change]:
     """Yield each way to place one charge, the likeliest first."""
     liking = _DONORS if sign > 0 else _ANIONS
     order = {symbol: place for place, symbol in enumerate(liking)}
-    for atom, symbol in sorted(enumerate(valences.symbols), key=lambda item: order.get(item[1], 99)):
+    for atom, symbol in sorted(
+        enumerate(valences.symbols), key=lambda item: (valences.free[item[0]] >= 0, order.get(item[1], 99))
+    ):
         if VALENCES[symbol] < 0:
             yield {atom: sign}, {}
         else:
-            gains = (
-                symbol in (*_DONORS, "He", "Ne", "Ar", "Kr", "Xe", "Rn") or valences.free[atom] < 0
-                if sign > 0
-                else symbol in ("B", "Al")
-            )
+            gains = valences.free[atom] < 0 or symbol in (_DONORS if sign > 0 else ("B", "Al"))
             yield {atom: sign}, {atom: 1 if gains else -1}
 
 

@@ -11,6 +11,9 @@ from sklearn_astrochem.molecules.parsing import parse, quiet_rdkit
 
 NON_METALS = frozenset("H He B C N O F Ne Si P S Cl Ar Ge As Se Br Kr Te I Xe At Rn".split())
 
+# H3+ is a triangle of equal atoms, but SMILES can only write it as a chain.
+TRIHYDROGEN = "[H][H][H]"
+
 _ATOM = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?")
 _ELEMENT = re.compile(r"[A-Z][a-z]?")
 _ISOTOPE = re.compile(r"\[\d")
@@ -61,6 +64,8 @@ class Species(NamedTuple):
         skeleton = parent = _skeleton(mol)
         if _ISOTOPE.search(skeleton):
             parent = _skeleton(parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol))))
+        if parent == TRIHYDROGEN:
+            skeleton = "".join(sorted(re.findall(r"\[.*?\]", skeleton)))
         return cls(skeleton, Chem.GetFormalCharge(mol), parent)
 
     @property

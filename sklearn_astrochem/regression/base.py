@@ -93,6 +93,12 @@ def handles_limits(model: Any) -> bool:
     return any(getattr(type(part), "fits_limits", False) for part in inner_models(model))
 
 
+def refuse_frozen(model: Any) -> None:
+    """Refuse a regressor that cannot be fitted again, where rows have to be held out from it."""
+    if any(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in inner_models(model)):
+        raise ValueError("A frozen regressor cannot be fitted again, so no row would be held out from it.")
+
+
 def predict_with_std(model: Any, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Predict with any model; the standard deviation is NaN if it has none."""
     if hasattr(model, "best_estimator_"):

@@ -15,7 +15,7 @@ from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_array, check_consistent_length, check_scalar, gen_batches, get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from tqdm import tqdm
 
 from sklearn_astrochem._tables import as_pandas, check_option, draw_seed, record_columns, take_rows
@@ -29,6 +29,7 @@ from sklearn_astrochem.regression.base import (
     columns_of,
     handles_limits,
     notation_of,
+    refuse_frozen,
     table_reader,
 )
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Calibration
@@ -119,6 +120,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         check_scalar(self.max_samples, "max_samples", Real, min_val=0, include_boundaries="neither")
         check_scalar(self.target_noise, "target_noise", Real, min_val=0)
         check_option("uncertainty", self.uncertainty, ["calibrated", "spread"])
+        refuse_frozen(self._base())
         y = validate_data(self, y=y, y_numeric=True).astype(float)
         X = self._input(X, reset=True)
         check_consistent_length(X, y, groups)
@@ -127,7 +129,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
         weights = check_weights(sample_weight, len(y))
-        groups = np.arange(len(y)) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+        groups = np.arange(len(y)) if groups is None else pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
 
         self.inventory_ = None
         if table_reader(self._base()) is not None:
@@ -194,7 +196,11 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         variance = members.var(axis=1)
         if calibrate and self._calibration is not None:
             variance += self._calibration.variance(self._features(X))
-        return np.array([members.mean(axis=1), np.sqrt(variance)])
+        moments = np.array([members.mean(axis=1), np.sqrt(variance)])
+        if not (sparse.issparse(X) or _holds_text(X)) and X.shape[1] > 1:
+            # A row with no feature at all is an unread molecule, though some trees would give it a value.
+            moments[:, np.asarray(pd.isna(X)).all(axis=1)] = np.nan
+        return moments
 
     def _base(self) -> Any:
         return GradientBoostingRegressor() if self.estimator is None else self.estimator

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.utils import check_array
-from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_astrochem._tables import take_rows
 
@@ -16,7 +16,7 @@ Positions = NDArray[np.intp]
 
 
 class Sample(NamedTuple):
-    """One member's seed, how often it draws each row, and which rows it never sees."""
+    """One member's seed, how often it draws each row, and which rows of any weight it never sees."""
 
     seed: int
     counts: Positions
@@ -61,7 +61,7 @@ def _sample(
     # Within a group, a row's weight decides how often it comes along.
     expected = drawn[groups] * np.divide(weights, shares[groups], out=np.zeros(len(groups)), where=weights > 0)
     counts = np.floor(expected + rng.random(len(groups))).astype(np.intp)
-    return Sample(int(rng.integers(2**31 - 1)), counts, np.flatnonzero(drawn[groups] == 0))
+    return Sample(int(rng.integers(2**31 - 1)), counts, np.flatnonzero((drawn[groups] == 0) & (weights > 0)))
 
 
 def first_twins(X: Any, y: Array) -> Positions:
@@ -82,8 +82,7 @@ def fit_member(
     params = member.get_params()
     seeded = sorted(name for name in params if name.rpartition("__")[2] == "random_state")
     member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeded})
-    # One weighted row is quicker than its repeats. Steps inside a composite would not get the weights.
-    if has_fit_parameter(member, "sample_weight") and not any("__" in name for name in params):
+    if _weights_equal_repeats(member):
         counts = np.bincount(twins, sample.counts)
         rows = np.flatnonzero(counts)
         target, options = y[rows] + rng.normal(0, noise / np.sqrt(counts[rows])), {"sample_weight": counts[rows]}
@@ -94,6 +93,22 @@ def fit_member(
     with config_context(skip_parameter_validation=None if check_parameters else True):
         member.fit(take_rows(X, rows), target, **options)
     return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
+
+
+def _weights_equal_repeats(member: Any) -> bool:
+    """Whether one weighted row, which is quicker, gives the model that its repeats would.
+
+    Many learners count or resample rows, so only plain gradient boosting is trusted to.
+    """
+    plain = {
+        "loss": "squared_error",
+        "subsample": 1,
+        "min_samples_split": 2,
+        "min_samples_leaf": 1,
+        "init": None,
+        "n_iter_no_change": None,
+    }
+    return type(member) is GradientBoostingRegressor and all(getattr(member, name) == plain[name] for name in plain)
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> Array:

@@ -25,5 +25,5 @@ def query_table(model: Any, smiles: Sequence[str], values: Mapping[str, Any]) ->
     query = pd.DataFrame({notation: pd.Series(molecules, dtype=object), **values}).rename(columns=names)
     if len(trained) == 1 and trained[0] not in query:
         query = query.rename(columns={notation: trained[0]})
-    # A model of the user's own may want exactly the columns that it was fitted on.
-    return query.reindex(columns=trained) if trained and table_reader(model) is None else query
+    # A model of the user's own may want its columns in order, and no others. It will ask for any that it misses.
+    return query.filter(trained) if trained and table_reader(model) is None else query

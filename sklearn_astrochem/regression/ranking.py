@@ -72,6 +72,10 @@ def rank_candidates(
     """
     if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
         raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
+    if several := [name for name, value in conditions.items() if np.ndim(value)]:
+        raise ValueError(
+            f"Give one value of {several[0]} for all rows. For a value in each row, use the model's predict."
+        )
     known = inventory_of(model, inventory)
     sites = known.sites.select(source, environment)
     given = read_molecules(molecules, notation, errors=errors, default=notation_of(model) or "smiles")

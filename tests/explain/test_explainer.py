@@ -3,8 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
@@ -12,7 +14,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from sklearn_astrochem import ExmolExplainer, VICGAETransformer
+from sklearn_astrochem import BootstrapEnsembleRegressor, ExmolExplainer, VICGAETransformer
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.explain.candidates import collect, edit_proposals
@@ -117,6 +119,24 @@ def test_a_users_own_pipeline(synthetic):
     assert (
         len(ExmolExplainer(make_pipeline(columns, Ridge())).fit(*synthetic).explain("CCO", "Region 1").candidates) > 100
     )
+
+
+def test_a_column_that_the_users_model_needs_must_be_given(tmc1):
+    columns = make_column_transformer((VICGAETransformer(), "smiles"), ("passthrough", ["dipole"]))
+    explainer = ExmolExplainer(make_pipeline(columns, HistGradientBoostingRegressor(max_iter=2)))
+    explainer.fit(tmc1[0].assign(dipole=1.0), tmc1[1])
+    assert explainer.explain("CO", dipole=2).conditions == {"dipole": 2}
+    with pytest.raises(ValueError, match="dipole"):
+        explainer.explain("CO")
+
+
+def test_metadata_is_routed_to_the_model(tmc1):
+    with config_context(enable_metadata_routing=True):
+        model = BootstrapEnsembleRegressor(make_pipeline(VICGAETransformer(), Ridge()), 3).set_fit_request(
+            sample_weight=True
+        )
+        pipeline = make_pipeline(ExmolExplainer(model)).fit(*tmc1, sample_weight=np.arange(86) < 10)
+    assert np.max(pipeline[0].estimator_.estimators_samples_) == 9
 
 
 def test_similarities(explainer, tmc1):

@@ -68,6 +68,8 @@ def test_any_label_gets_a_verdict(label):
     [
         ("CO[2H]", 1),
         ("[2H]CO", 3),
+        ("[2H][H+][H]", 3),
+        ("[2H]C([2H])([2H])O[2H]", 1),
         ("[2H]C([2H])O", 3),
         ("[2H]O[2H]", 1),
         ("[2H][18OH]", 2),

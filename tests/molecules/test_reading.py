@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import selfies
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from rdkit import Chem
 
@@ -91,6 +91,7 @@ def test_selfies_never_become_another_molecule(text):
         ["[Na+].[Cl-]", "[Na]Cl"],
         ["[K+].[C-]#N", "[K]C#N"],
         ["[HH]", "[H][H]", "[1H][H]"],
+        ["[2H][H+][H]", "[H][2H+][H]"],
         ["[12CH4]", "[CH4:7]", "C"],
         ["C[S@](=O)CC", "C[S@+]([O-])CC", "O=[S@@](C)CC"],
     ],
@@ -113,6 +114,7 @@ def test_family(rare, main):
 def test_spelling_and_lewis_form_do_not_matter(smiles, seed):
     species = Species.from_smiles(smiles)
     assert Species.from_smiles(random_spelling(parse(smiles), np.random.default_rng(seed))) == species
+    assume("[H](" not in species.skeleton)  # RDKit has no Lewis form for larger clusters of hydrogen.
     rewritten = read_molecules([to_smiles(species)], errors="nan")
     assert rewritten.species == [species]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_friedman1
 from sklearn.dummy import DummyRegressor
@@ -72,10 +73,24 @@ def test_sample_size_groups_and_weights():
     assert weighted.predict(X[:1])[0] == pytest.approx(0.75, abs=0.02)
 
 
-@pytest.mark.parametrize("base", [DummyRegressor(), make_pipeline(DummyRegressor())])
+@pytest.mark.parametrize("base", [DummyRegressor(), GradientBoostingRegressor(n_estimators=1, learning_rate=0)])
 def test_target_noise(base):
     model = ensemble(base, 400, max_samples=100, target_noise=0.5).fit(X[:20], np.zeros(20))
     assert model.predict_members(X[:1]).std() == pytest.approx(0.05, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "base", [GradientBoostingRegressor(n_estimators=9), GradientBoostingRegressor(n_estimators=9, min_samples_leaf=20)]
+)
+def test_a_member_is_the_model_of_its_repeated_rows(base):
+    model = ensemble(base, 1, max_samples=400).fit(X[:35], Y[:35])
+    rows = model.estimators_samples_[0]
+    np.testing.assert_allclose(model.predict(X[rows]), clone(base).fit(X[rows], Y[rows]).predict(X[rows]))
+
+
+def test_a_row_without_features_gets_no_prediction():
+    model = ensemble(DecisionTreeRegressor()).fit(X[TRAIN], Y[TRAIN])
+    assert np.isnan(model.predict([X[0], X[0] * np.nan])).tolist() == [False, True]
 
 
 def test_workers_and_progress(capsys):

@@ -84,6 +84,16 @@ def test_no_path_fits_a_limit_as_a_detection(model):
         model.fit(query("CO", "CN", limit=["", "<"]), [13, 12])
 
 
+def test_limits_are_not_lost_between_steps():
+    table = query("CO", "CN", limit=["", "<"])
+    with pytest.raises(ValueError, match="give columns to it"):
+        sa.ExmolExplainer(ColumnDensityRegressor(), columns={"limit": "flag"}).fit(
+            table.rename(columns={"limit": "flag"}), [13, 12]
+        )
+    with pytest.raises(ValueError, match="limits would be lost"):
+        sa.ConditionImputer().fit(["CO"]).transform(table)
+
+
 def test_scores_know_about_limits(tmc1, tmc1_model):
     X, y = tmc1
     loose = np.arange(len(y)) % 4 == 0

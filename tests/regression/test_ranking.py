@@ -71,7 +71,12 @@ def test_a_model_that_does_not_remember_its_table(tmc1):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"threshold": 1e12}, "log10"), ({"trot": 9}, "trot"), ({"environment": "A"}, "no environments")],
+    [
+        ({"threshold": 1e12}, "log10"),
+        ({"trot": 9}, "trot"),
+        ({"t_rot": [9]}, "one value"),
+        ({"environment": "A"}, "no environments"),
+    ],
 )
 def test_refusals(tmc1_model, options, message):
     with pytest.raises(ValueError, match=message):

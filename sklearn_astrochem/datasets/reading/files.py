@@ -105,7 +105,7 @@ def _excel_rows(path: Path, overrides: Mapping[str, str | None], sheet: str | in
         for name, rows in read_workbook(path).items()
     }
     if sheet is not None:
-        choices = {**dict(enumerate(sheets.values())), **sheets}
+        choices = dict[Any, Rows]([*enumerate(sheets.values()), *sheets.items()])
         if sheet not in choices:
             raise ValueError(f"{path.name} has no sheet {sheet!r}, only {list(sheets)}.")
         return choices[sheet]
@@ -155,7 +155,7 @@ def _from_rows(
     ]
     if ragged:
         raise row_error(
-            "Rows do not fit the header. Quote any cell that holds the separator; between spaces, write an empty cell as -.",
+            "Rows do not fit the header. Quote a cell that holds the separator, and write an empty one as -.",
             ragged,
         )
     cells = pd.DataFrame(
