@@ -24,7 +24,7 @@ from sklearn_astrochem.regression.process.prior import Array
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_200
 _DEGREES_OF_FREEDOM = 4
-_SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.3, 0.35
+_SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.3, 0.2
 
 
 class Evidence(NamedTuple):
