@@ -175,8 +175,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        scale = np.sqrt(self._covariance.sources.diagonal())
-        return pd.DataFrame(self._covariance.sources / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
+        shared = self._covariance.variances[self._covariance.names.index("family")]
+        scale = np.sqrt(shared.diagonal())
+        return pd.DataFrame(shared / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
 
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102

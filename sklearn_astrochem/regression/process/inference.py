@@ -14,6 +14,7 @@ from sklearn_astrochem.regression.process.inputs import Inputs
 from sklearn_astrochem.regression.process.kernel import (
     TERMS,
     Covariance,
+    by_source,
     groups_of,
     term_matrices,
     term_variances,
@@ -24,7 +25,7 @@ from sklearn_astrochem.regression.process.prior import Array
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_200
 _DEGREES_OF_FREEDOM = 4
-_SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.3, 0.2
+_SOURCE_CORRELATION, _SOURCE_FREEDOM = 0.1, 0.2
 
 
 class Evidence(NamedTuple):
@@ -42,50 +43,50 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
     matrices = np.array(list(term_matrices(names, inputs, inputs)), dtype=float)
     diagonal = np.arange(len(inputs))
     matrices[:, diagonal, diagonal] = term_variances(names, inputs)
-    is_chemistry = np.array([TERMS[name].chemistry for name in names])
-    chemistry, local = matrices[is_chemistry], matrices[~is_chemistry]
     source = inputs.of_rows["source"]
-    source_pair = source[:, None] * n_sources + source
+    present, starts = np.unique(source, return_index=True)
+    is_chemistry = np.array([TERMS[name].chemistry for name in names])[:, None, None]
 
-    # The parameters: each term's log size, then a square root of the source covariance.
-    root = linalg.sqrtm(_SOURCE_CORRELATION + (1 - _SOURCE_CORRELATION) * np.eye(n_sources)).real
-    centre = np.concatenate([np.log([TERMS[name].typical for name in names]), root.ravel()])
-    freedom = np.array([TERMS[name].freedom for name in names] + [_SOURCE_FREEDOM * (n_sources > 1)] * root.size)
+    # The parameters, in units of their priors' widths: each term's log size in each source,
+    # and a square root of the covariance between the sources' chemistries.
+    typical, freedom = np.array([[TERMS[name].typical, TERMS[name].freedom] for name in names]).T[..., None]
+    widths = freedom * np.ones(n_sources)
+    centre = linalg.sqrtm(_SOURCE_CORRELATION + (1 - _SOURCE_CORRELATION) * np.eye(n_sources)).real
+    root_width = _SOURCE_FREEDOM * (n_sources > 1)
 
-    def unpack(steps: Array) -> tuple[Array, Array]:
-        parameters = centre + freedom * steps
-        return np.exp(2 * parameters[: len(names)]), parameters[len(names) :].reshape(root.shape)
+    def unpack(steps: Array) -> tuple[Array, Array, Array]:
+        sizes = typical * np.exp(widths * steps[: widths.size].reshape(widths.shape))
+        root = centre + root_width * steps[widths.size :].reshape(centre.shape)
+        scales = sizes[:, :, None] * sizes[:, None, :]
+        return scales * np.where(is_chemistry, root @ root.T, 1), scales, root
 
-    def assemble(variances: Array, root: Array) -> tuple[Array, Array, Array]:
-        shared, sharing = np.einsum("t,tij", variances[is_chemistry], chemistry), (root @ root.T).take(source_pair)
-        return np.einsum("t,tij", variances[~is_chemistry], local) + shared * sharing, shared, sharing
+    def assemble(variances: Array) -> Array:
+        total = np.zeros(matrices.shape[1:])
+        for variance, matrix in zip(variances, matrices, strict=True):
+            total += by_source(variance, source, source) * matrix
+        return total
 
     # This keeps to SciPy's BLAS: its threads and NumPy's slow each other tenfold when calls alternate.
     def cost(steps: Array, values: Array, noise: Array) -> tuple[float, Array]:
-        variances, root = unpack(steps)
-        matrix, shared, sharing = assemble(variances, root)
-        whitener = whiten(matrix, noise)
+        variances, scales, root = unpack(steps)
+        whitener = whiten(assemble(variances), noise)
         precision = linalg.blas.dtrmm(1.0, whitener, whitener, lower=True, trans_a=True).T
         weights = np.einsum("ij,j", precision, values)
-        slope = precision - np.outer(weights, weights)
-        by_term = np.empty(len(names))
-        by_term[is_chemistry] = np.einsum("tij,ij", chemistry, slope * sharing)
-        by_term[~is_chemistry] = np.einsum("tij,ij", local, slope)
-        by_pair = np.bincount(source_pair.ravel(), (slope * shared).ravel(), root.size).reshape(root.shape)
-        gradient = np.concatenate([by_term * variances, (by_pair @ root).ravel()])
+        slope, by_pair = precision - np.outer(weights, weights), np.zeros_like(variances)
+        for term, matrix in zip(by_pair, matrices, strict=True):
+            term[np.ix_(present, present)] = np.add.reduceat(np.add.reduceat(matrix * slope, starts, 1), starts)
+        by_log = widths * (by_pair * variances).sum(axis=2)
+        by_root = root_width * (by_pair * scales * is_chemistry).sum(axis=0) @ root
         misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
-        return misfit + steps @ steps / 2, gradient * freedom + steps
+        return misfit + steps @ steps / 2, np.concatenate([by_log.ravel(), by_root.ravel()]) + steps
 
-    steps = np.zeros(len(centre))
+    steps = np.zeros(widths.size + centre.size)
+    bounds, options = [(-8, 8)] * len(steps), {"ftol": 1e-7, "maxiter": 60}
     # With limits, their Gaussian stand-ins and the kernel are refined in turn.
     for _ in range(3 if evidence.sides.any() else 1):
-        stand_ins = gaussian_stand_ins(assemble(*unpack(steps))[0], evidence)
-        bounds = [(-8, 8)] * len(steps)
-        steps = minimize(
-            cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options={"ftol": 1e-7, "maxiter": 60}
-        ).x
-    variances, root = unpack(steps)
-    return Covariance(names, variances, root @ root.T)
+        stand_ins = gaussian_stand_ins(assemble(unpack(steps)[0]), evidence)
+        steps = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options=options).x
+    return Covariance(names, unpack(steps)[0])
 
 
 def fit_tails(covariance: Covariance, inputs: Inputs, values: Array, noise: Array) -> Covariance:
@@ -99,8 +100,8 @@ def fit_tails(covariance: Covariance, inputs: Inputs, values: Array, noise: Arra
         if TERMS[name].heavy_tailed:
             group = groups_of(name, inputs)
             pairs = np.nonzero(group[:, None] == group)
-            sharing = covariance.sources[source[pairs[0]], source[pairs[1]]] if TERMS[name].chemistry else 1
-            blocks[name], tails[name] = (pairs, group[pairs[0]], variance * sharing), np.ones(group.max() + 2)
+            entries = variance[source[pairs[0]], source[pairs[1]]]
+            blocks[name], tails[name] = (pairs, group[pairs[0]], entries), np.ones(group.max() + 2)
     for _ in range(4):
         whitener = whiten(matrix, noise)
         precision = whitener.T @ whitener
@@ -176,9 +177,10 @@ def gaussian_stand_ins(matrix: Array, evidence: Evidence) -> tuple[Array, Array]
 
 
 def _tuning_rows(inputs: Inputs) -> NDArray[np.intp]:
-    """Choose a bounded number of rows: whole families in a fixed random order, but no more than 50 rows of any."""
+    """Choose a bounded number of rows, sorted by source: whole families at random, but up to 50 rows of each."""
     rng, family = np.random.default_rng(0), inputs.per_row("family")
     shuffled = rng.permutation(len(family))
     surplus = pd.Series(family[shuffled]).groupby(family[shuffled]).cumcount().to_numpy() >= 50
     order = np.lexsort([rng.permutation(family.max() + 1)[family[shuffled]], surplus])
-    return np.sort(shuffled[order][:MAX_TUNING_ROWS])
+    rows = shuffled[order][:MAX_TUNING_ROWS]
+    return rows[np.lexsort([rows, inputs.of_rows["source"][rows]])]

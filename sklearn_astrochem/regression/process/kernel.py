@@ -162,30 +162,27 @@ def term_variances(names: list[str], inputs: Inputs) -> Array:
 class Covariance:
     """The fitted kernel.
 
-    It holds each term's variance, the covariance between the sources' chemistries, and for each
+    It holds each term's covariance between sources, of shape (terms, sources, sources), and for each
     heavy-tailed term a multiple of its variance for each group, followed by one for unknown groups.
     """
 
     names: list[str]
     variances: Array
-    sources: Array
     tails: dict[str, Array] = field(default_factory=dict)
 
     def between(self, first: Inputs, second: Inputs) -> Array:
         """Return the covariance between two sets of distinct rows."""
-        local, chemistry = np.zeros((2, len(first), len(second)))
-        for name, variance, matrix in zip(
-            self.names, self.variances, term_matrices(self.names, first, second), strict=True
-        ):
-            total = chemistry if TERMS[name].chemistry else local
-            total += (variance * self._tail(name, first))[:, None] * matrix
-        return local + chemistry * self.sources[first.of_rows["source"]][:, second.of_rows["source"]]
+        total = np.zeros((len(first), len(second)))
+        matrices = term_matrices(self.names, first, second)
+        for name, variance, matrix in zip(self.names, self.variances, matrices, strict=True):
+            scale = by_source(variance, first.of_rows["source"], second.of_rows["source"])
+            total += scale * self._tail(name, first)[:, None] * matrix
+        return total
 
     def by_term(self, inputs: Inputs) -> Array:
         """Return each term's variance for each row."""
-        scale = self.sources.diagonal()[inputs.of_rows["source"]]
-        scales = np.array([self._tail(name, inputs) * (scale if TERMS[name].chemistry else 1) for name in self.names])
-        return self.variances[:, None] * scales * term_variances(self.names, inputs)
+        source, tails = inputs.of_rows["source"], [self._tail(name, inputs) for name in self.names]
+        return self.variances[:, source, source] * tails * term_variances(self.names, inputs)
 
     def within(self, inputs: Inputs) -> Array:
         """Return the full covariance of one set of rows, built in blocks to spare memory."""
@@ -202,3 +199,8 @@ class Covariance:
 def groups_of(name: str, inputs: Inputs) -> Any:
     """Return each row's group in a heavy-tailed term."""
     return inputs.per_row(TERMS[name].kernels[0].feature)
+
+
+def by_source(variance: Array, first: Any, second: Any) -> Array:
+    """Spread a term's covariance between sources over pairs of rows; with one source, broadcasting does it."""
+    return variance[:, second][first] if len(variance) > 1 else variance
