@@ -9,7 +9,7 @@ from sklearn.utils.parallel import Parallel, delayed
 Result = TypeVar("Result")
 
 # Starting worker processes costs about as much as handling this many molecules.
-WORTH_WORKERS = 60_000
+WORTH_WORKERS = 80_000
 
 
 def workers_for(n_molecules: int, n_jobs: int | None) -> int:

@@ -31,7 +31,7 @@ _CACHED_NETWORKS = 4
 Weights = dict[str, NDArray[np.float32]]
 
 _lock = threading.Lock()
-_vectors: OrderedDict[tuple[str, Species], NDArray[np.float32]] = OrderedDict()
+_vectors: OrderedDict[tuple[str, Species], bytes] = OrderedDict()
 _networks: OrderedDict[tuple[str, str], "Autoencoder"] = OrderedDict()
 
 
@@ -94,14 +94,14 @@ class Encoder:
             if (known := _vectors.get((self.sha256, one))) is None:
                 new.append(row)
             else:
-                vectors[row] = known
+                vectors[row] = np.frombuffer(known, np.float32)
         if new:
             # On a CPU, small batches stay in the cache and are quicker.
             size = min(batch_size, 64) if device == "cpu" else batch_size
             chunks = map_chunks(self._embed_chunk, [species[row] for row in new], size, device, n_jobs=n_jobs)
             vectors[new] = np.concatenate(chunks)
-            for row in new[-CACHED_VECTORS:]:
-                _remember(_vectors, (self.sha256, species[row]), vectors[row].copy(), CACHED_VECTORS)
+            kept = new[-CACHED_VECTORS:]
+            _remember(_vectors, {(self.sha256, species[row]): vectors[row].tobytes() for row in kept}, CACHED_VECTORS)
         return vectors
 
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
@@ -111,7 +111,7 @@ class Encoder:
 
         if (network := _networks.get((self.sha256, device))) is None:
             network = Autoencoder.from_weights(self.weights).to(device)
-            _remember(_networks, (self.sha256, device), network, _CACHED_NETWORKS)
+            _remember(_networks, {(self.sha256, device): network}, _CACHED_NETWORKS)
         with torch.inference_mode():
             return network.encode([tokenize(one.skeleton, one.charge) for one in species], batch_size).cpu().numpy()
 
@@ -129,8 +129,8 @@ def _weights_name(sha256: str, width: int | None = 12) -> str:
     return f"weights-{sha256[:width]}.safetensors"
 
 
-def _remember(store: OrderedDict[Any, Any], key: Any, value: Any, size: int) -> None:
+def _remember(store: OrderedDict[Any, Any], entries: dict[Any, Any], size: int) -> None:
     with _lock:
-        store[key] = value
-        if len(store) > size:
+        store.update(entries)
+        while len(store) > size:
             store.popitem(last=False)

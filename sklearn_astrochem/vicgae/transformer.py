@@ -47,7 +47,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     device : str, default="cpu"
         Where torch trains and embeds, such as ``"cuda"``.
     n_jobs : int, optional
-        Workers, which start only for 60,000 distinct molecules or more.
+        Workers, which start only for 80,000 distinct molecules or more.
     verbose : bool, default=False
         Whether training shows a progress bar.
     random_state : int or RandomState, optional

@@ -34,7 +34,7 @@ SECTIONS = {
             Row("100,000 molecules, two cores", ("embed", 100_000, 2), 100_000),
             Row("one molecule at a time, warm", ("embed_singly", 1000), 1000),
         ],
-        *([Row(f"{n} molecules, n_jobs={jobs}", ("embed", n, jobs)) for jobs in (1, -1)] for n in (1000, 60_000)),
+        *([Row(f"{n} molecules, n_jobs={jobs}", ("embed", n, jobs)) for jobs in (1, -1)] for n in (1000, 80_000)),
     ],
     "ensemble": [
         [
