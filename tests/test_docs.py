@@ -19,9 +19,8 @@ def run(request, tmp_path):
     def run_script(code):
         if "fetch_orion_kl" in code:
             request.getfixturevalue("orion_file")
-        (tmp_path / "script.py").write_text(code, encoding="utf-8")
-        start = "import os, runpy, sys; os.chdir(sys.argv[1]); runpy.run_path('script.py', run_name='__main__')"
-        return run_python(start, tmp_path, MPLBACKEND="agg", PYTHONUTF8="1")
+        # Not as a file, which each Dask worker would run again, writing the same outputs at once.
+        return run_python(f"import os, sys; os.chdir(sys.argv[1])\n{code}", tmp_path, MPLBACKEND="agg", PYTHONUTF8="1")
 
     return run_script
 
