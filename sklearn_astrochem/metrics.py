@@ -10,8 +10,8 @@ from sklearn.utils import check_consistent_length
 
 from sklearn_astrochem.datasets.schema import check_named_columns, standard_frame
 from sklearn_astrochem.datasets.sites import Sites
-from sklearn_astrochem.limits import DETECTION, limit_sides, limits_in
-from sklearn_astrochem.regression.base import columns_of, predict_with_std
+from sklearn_astrochem.limits import DETECTION, limit_sides
+from sklearn_astrochem.regression.base import limits_for, predict_with_std
 
 __all__ = ["coverage_score", "log_likelihood_score", "log_likelihood_scorer", "scores_by_environment"]
 
@@ -46,7 +46,7 @@ def log_likelihood_score(y_true: Any, y_pred: Any, y_std: Any, *, limits: Any = 
 def log_likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
     """Score a fitted model by `log_likelihood_score`, with the limits in `X`; pass it as ``scoring=``."""
     errors, std, _ = _errors(y, *predict_with_std(estimator, X), None)
-    return _log_likelihood(errors, std, limits_in(X, columns_of(estimator).get("limit", "limit")))
+    return _log_likelihood(errors, std, limits_for(estimator, X))
 
 
 def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *, columns: Any = None) -> pd.DataFrame:

@@ -175,9 +175,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         table, records = self._query_table(X), []
         self.sites_.locate(table.frame)
         known = [name for name in table.frame if name not in _NOT_CONDITIONS and self._is_column(name)]
-        for smiles, row in zip(
-            table.smiles(), table.frame.assign(smiles="")[["smiles", *known]].to_dict("records"), strict=True
-        ):
+        for smiles, row in zip(table.smiles(), table.frame.to_dict("records"), strict=True):
             explanation = self._explain(smiles, {name: row[name] for name in known if pd.notna(row[name])}, None)
             nearest = explanation.counterfactuals.drop_duplicates("direction").set_index("direction")
             records.append(
@@ -282,8 +280,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         with quiet_rdkit():
             if candidates is not None:
                 return collect(map(Proposal, candidates), base, lambda _: True, None)
-            alphabet = Alphabet.from_species([*self.inventory_.species, base], isotopes=self.isotopes)
-            alphabet = alphabet if self.alphabet is None else Alphabet.from_names(self.alphabet)
+            if self.alphabet is None:
+                alphabet = Alphabet.from_species([*self.inventory_.species, base], isotopes=self.isotopes)
+            else:
+                alphabet = Alphabet.from_names(self.alphabet)
             if self.method == "stoned":
                 proposals = stoned_proposals(base, alphabet, self.max_candidates, self._seed)
             else:

@@ -32,13 +32,10 @@ class UncertainRegressorMixin(RegressorMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over the detections, since a limit has no value to compare with."""
-        weights = (self._limits(X) == DETECTION) * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        weights = (limits_for(self, X) == DETECTION) * (1.0 if sample_weight is None else np.asarray(sample_weight))
         if not weights.any():
             return np.nan
         return float(r2_score(y, self.predict(X), sample_weight=weights))
-
-    def _limits(self, X: Any) -> NDArray[np.int_]:
-        return limits_in(X, columns_of(self).get("limit", "limit"))
 
 
 def inner_models(model: Any) -> Iterator[Any]:
@@ -67,6 +64,11 @@ def columns_of(model: Any) -> dict[str, str]:
     return dict(
         next((part.columns for part in inner_models(model) if isinstance(part, TableEstimator) and part.columns), {})
     )
+
+
+def limits_for(model: Any, X: Any) -> NDArray[np.int_]:
+    """Return each row's side, from the limit column as `model` knows it."""
+    return limits_in(X, columns_of(model).get("limit", "limit"))
 
 
 def embedder_of(model: Any) -> Any:

@@ -28,6 +28,7 @@ from sklearn_astrochem.regression.base import (
     UncertainRegressorMixin,
     columns_of,
     handles_limits,
+    limits_for,
     notation_of,
     refuse_frozen,
     table_reader,
@@ -125,7 +126,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         X = self._input(X, reset=True)
         check_consistent_length(X, y, groups)
         refuse_linear(y, 1e8)
-        limits = self._limits(X)
+        limits = limits_for(self, X)
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
         weights = check_weights(sample_weight, len(y))

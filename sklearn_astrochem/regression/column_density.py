@@ -154,12 +154,11 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             the dex by which the prediction would rise if that row were 1 dex higher.
         """
         table, found = self._query_table(X), []
+        training = self.inventory_.frame().assign(**self._measured)
         for rows, inputs in self._batches(table):
             weights = self._covariance.between(inputs, self._train) @ self._whitener.T @ self._whitener
             best = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :top]
-            leaned_on = (
-                self.inventory_.frame().assign(**self._measured).iloc[best.ravel()].reset_index(names="training_row")
-            )
+            leaned_on = training.iloc[best.ravel()].reset_index(names="training_row")
             leaned_on.insert(0, "row", np.repeat(rows, best.shape[1]))
             found.append(leaned_on.assign(weight=np.take_along_axis(weights, best, axis=1).ravel()))
         return pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else pd.DataFrame()
