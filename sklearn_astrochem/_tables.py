@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils import check_random_state
+
+Array = NDArray[np.float64]
 
 _ROWS_SHOWN = 20
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from sklearn.utils import check_consistent_length
 
-from sklearn_astrochem.datasets.schema import check_named_columns, standard_frame
-from sklearn_astrochem.datasets.sites import Sites
-from sklearn_astrochem.limits import DETECTION, limit_sides
 from sklearn_astrochem.regression.base import limits_for, predict_with_std
+from sklearn_astrochem.table.checked import check_named_columns, standard_frame
+from sklearn_astrochem.table.limits import DETECTION, limit_sides
+from sklearn_astrochem.table.sites import Sites
 
 __all__ = ["coverage_score", "log_likelihood_score", "log_likelihood_scorer", "scores_by_environment"]
 

@@ -10,10 +10,11 @@ from sklearn.base import clone
 from sklearn.model_selection import BaseCrossValidator, GroupKFold, check_cv
 from sklearn.utils.parallel import Parallel, delayed
 
-from sklearn_astrochem._tables import as_pandas, check_option, find_column, take_rows
-from sklearn_astrochem.datasets.schema import CONDITIONS, standard_frame
+from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.regression.base import columns_of, notation_of, predict_with_std, refuse_frozen
+from sklearn_astrochem.table.checked import standard_frame
+from sklearn_astrochem.table.columns import CONDITIONS
 
 __all__ = ["MoleculeKFold", "held_out_predictions", "molecule_groups"]
 
@@ -94,7 +95,7 @@ class MoleculeKFold(BaseCrossValidator):
 
 def held_out_predictions(
     estimator: Any, X: Any, y: Any, *, cv: Any = None, hide_conditions: bool = False, n_jobs: int | None = None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Array, Array]:
     """Predict each row, with its error bar, from a model that was fitted without it.
 
     Parameters
@@ -144,5 +145,5 @@ def held_out_predictions(
     return mean, std
 
 
-def _fit_and_predict(estimator: Any, X: Any, y: Any, query: Any) -> NDArray[np.float64]:
+def _fit_and_predict(estimator: Any, X: Any, y: Any, query: Any) -> Array:
     return np.array(predict_with_std(clone(estimator).fit(X, y), query))

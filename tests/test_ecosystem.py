@@ -29,7 +29,7 @@ from sklearn_astrochem import _parallel
 from sklearn_astrochem.datasets import make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold
-from sklearn_astrochem.molecules import reading
+from sklearn_astrochem.molecules import collection
 from sklearn_astrochem.vicgae import encoder
 from tests.helpers import query, skip_or_fail
 
@@ -127,7 +127,7 @@ def test_a_grid_search_embeds_each_molecule_once(monkeypatch):
 
 def all_jobs(n_jobs):
     encoder._vectors.clear()
-    reading.identify.cache_clear()
+    collection.identify.cache_clear()
     smiles = make_inventory(4100, random_state=1).data["smiles"]
     model = paper_model(GradientBoostingRegressor(n_estimators=20), n_jobs=n_jobs)
     search = GridSearchCV(

@@ -12,13 +12,13 @@ from sklearn_astrochem._files import write_whole
 from sklearn_astrochem._tables import quote
 from sklearn_astrochem.cli.output import output_path, printable, say, write_table
 from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_candidates, read_inventory
-from sklearn_astrochem.datasets.checks import FATAL
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
-from sklearn_astrochem.datasets.schema import COLUMNS
 from sklearn_astrochem.explain import ExmolExplainer
+from sklearn_astrochem.io.checks import FATAL
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.regression import ColumnDensityRegressor, rank_candidates
+from sklearn_astrochem.table.columns import COLUMNS
 
 _PUBLISHED = {"tmc1": ("TMC-1", load_tmc1), "orion-kl": ("Orion KL", fetch_orion_kl)}
 _TERMINAL_COLUMNS = (

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Bunch
 
-from sklearn_astrochem.datasets.schema import TARGET
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.table.columns import TARGET
+from sklearn_astrochem.table.dataset import as_dataset
 
 TMC1_PATH = Path(__file__).with_name("tmc1.csv")
 ORION_KL_FILE = "orionkl_parameters_xclass.csv"
@@ -43,14 +43,6 @@ _TMC1 = (
     "github.com/rehamelkholy/TMC-1 (CC BY 4.0), and not checked against the journals. The structures are "
     "model-assigned, and checked against each formula and charge."
 )
-
-
-def as_dataset(frame: pd.DataFrame, description: str, return_X_y: bool, **extras: Any) -> Any:
-    """Split a table into what every loader returns."""
-    X, y = frame.drop(columns=TARGET), frame[TARGET]
-    if return_X_y:
-        return X, y
-    return Bunch(data=X, target=y, frame=frame, feature_names=list(X.columns), DESCR=description, **extras)
 
 
 def load_tmc1(*, return_X_y: bool = False) -> Any:

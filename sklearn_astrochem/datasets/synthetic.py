@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
-from sklearn_astrochem._tables import draw_seed
-from sklearn_astrochem.datasets.loaders import as_dataset
-from sklearn_astrochem.datasets.schema import ERROR, TARGET
+from sklearn_astrochem._tables import Array, draw_seed
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.isotopes import placements
+from sklearn_astrochem.table.columns import ERROR, TARGET
+from sklearn_astrochem.table.dataset import as_dataset
 
 MAX_FAMILIES = 20_000
 _HEADS = ["C", "N", "O", "S", "N#C", "C#C", "O=C", "C=C", "Cl", "[CH2]"]
@@ -80,7 +79,7 @@ def make_inventory(
     rng = np.random.default_rng(draw_seed(random_state))
     molecules, blocks = _molecules(n_families, isotopologue_fraction, rng)
 
-    def chemistry() -> NDArray[np.float64]:
+    def chemistry() -> Array:
         return blocks @ rng.normal(0, 0.3, blocks.shape[1]) + rng.normal(0, 0.6, n_families)
 
     shared, family, parts = chemistry(), molecules.pop("family"), []
@@ -112,9 +111,9 @@ def make_inventory(
     )
 
 
-def _molecules(count: int, isotopologues: float, rng: np.random.Generator) -> tuple[pd.DataFrame, NDArray[np.float64]]:
+def _molecules(count: int, isotopologues: float, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
     """Return a row for each species, and each family's counts of building blocks."""
-    rows, blocks, seen = [], list[NDArray[np.float64]](), set[Species]()
+    rows, blocks, seen = [], list[Array](), set[Species]()
     while len(blocks) < count:
         head, tail = rng.integers(len(_HEADS)), rng.integers(len(_TAILS))
         links = rng.integers(len(_LINKS), size=rng.integers(0, 2 + int(np.log10(count))))

@@ -11,8 +11,8 @@ from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import mutate_selfies
 from sklearn_astrochem.explain.edits import Editor
 from sklearn_astrochem.molecules import MoleculeError, Species, parse
+from sklearn_astrochem.molecules.collection import identify
 from sklearn_astrochem.molecules.formulae import format_formula
-from sklearn_astrochem.molecules.reading import identify
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
 
 # Heavy atoms handled in all, for each candidate allowed: this bounds the work on large molecules.

@@ -16,15 +16,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.datasets.schema import CONDITIONS, ERROR, read_table, read_target
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
 from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
 from sklearn_astrochem.explain.plausibility import is_plausible
 from sklearn_astrochem.features import ConditionImputer
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
-from sklearn_astrochem.limits import refuse_limits
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression import ColumnDensityRegressor
@@ -37,9 +34,11 @@ from sklearn_astrochem.regression.base import (
     table_reader,
 )
 from sklearn_astrochem.regression.queries import query_table
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.checked import read_table, read_target
+from sklearn_astrochem.table.columns import COLUMNS, Role
+from sklearn_astrochem.table.limits import refuse_limits
 
-# Columns that describe the molecule or its measurement, and so are not conditions to hold fixed.
-_NOT_CONDITIONS = ("smiles", "selfies", "species", "isotopologue", "limit", ERROR)
 _NEAREST = ("smiles", "edit", "similarity", "delta")
 
 
@@ -174,7 +173,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         """Return each row's ``prediction`` and its nearest counterfactual up and down, or NaN if there is none."""
         table, records = self._query_table(X), []
         self.sites_.locate(table.frame)
-        known = [name for name in table.frame if name not in _NOT_CONDITIONS and self._is_column(name)]
+        known = [name for name in table.frame if self._is_held_fixed(name)]
         for smiles, row in zip(table.smiles(), table.frame.to_dict("records"), strict=True):
             explanation = self._explain(smiles, {name: row[name] for name in known if pd.notna(row[name])}, None)
             nearest = explanation.counterfactuals.drop_duplicates("direction").set_index("direction")
@@ -314,14 +313,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             halves = slice(len(smiles) // 2), slice(len(smiles) // 2, None)
             return np.hstack([self._predict_each(smiles[half], species[half], conditions) for half in halves])
 
-    def _is_column(self, name: str) -> bool:
-        return name in (
-            *CONDITIONS,
-            "source",
-            "environment",
-            "vibrational_state",
-            *getattr(self, "feature_names_in_", ()),
-        )
+    def _is_held_fixed(self, name: str) -> bool:
+        """Whether a column stays the same for every candidate, as all do but those of the molecule or measurement."""
+        if name in COLUMNS:
+            return COLUMNS[name].role not in (Role.MOLECULE, Role.MEASUREMENT)
+        return name in getattr(self, "feature_names_in_", ())
 
     def _columns(self) -> Mapping[str, str]:
         return self.columns or columns_of(self.estimator)

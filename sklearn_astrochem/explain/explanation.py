@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.explain.bridge import to_examples
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.formulae import element_counts
@@ -58,7 +58,7 @@ class Explanation:
     counterfactuals: pd.DataFrame
     n_skipped: int
     truncated: bool
-    vectors: NDArray[np.float64] = field(repr=False)
+    vectors: Array = field(repr=False)
 
     @property
     def notes(self) -> list[str]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.vicgae import VICGAETransformer
@@ -29,7 +30,7 @@ def smiles_series(smiles: Any) -> pd.Series:
     return pd.Series(smiles, dtype=object, name="smiles")
 
 
-def embed_rows(embedder: Any, molecules: Molecules) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def embed_rows(embedder: Any, molecules: Molecules) -> tuple[Array, NDArray[np.intp]]:
     """Embed each distinct molecule once; return the vectors and each row's position among them."""
     if isinstance(embedder, VICGAETransformer):
         return embedder.embed(molecules.species).astype(float), molecules.codes
@@ -38,13 +39,13 @@ def embed_rows(embedder: Any, molecules: Molecules) -> tuple[NDArray[np.float64]
     return _transform(embedder, smiles), codes
 
 
-def embed_families(embedder: Any, species: Sequence[Species]) -> NDArray[np.float64]:
+def embed_families(embedder: Any, species: Sequence[Species]) -> Array:
     """Return the vector of each species' main isotopologue."""
     if isinstance(embedder, VICGAETransformer):
         return embedder.embed([one.family for one in species]).astype(float)
     return _transform(embedder, [to_smiles(one.family) for one in species])
 
 
-def _transform(embedder: Any, smiles: Any) -> NDArray[np.float64]:
+def _transform(embedder: Any, smiles: Any) -> Array:
     vectors = embedder.transform(smiles_series(smiles))
     return np.asarray(vectors.toarray() if sparse.issparse(vectors) else vectors, dtype=float)

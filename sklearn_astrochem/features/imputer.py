@@ -12,11 +12,13 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import check_scalar, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.datasets.schema import CONDITIONS, Table
-from sklearn_astrochem.limits import UPPER
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
+from sklearn_astrochem.table.limits import UPPER
 
 
 class _Loan(NamedTuple):
@@ -25,9 +27,9 @@ class _Loan(NamedTuple):
     condition: str
     rows: NDArray[np.intp]
     donors: NDArray[np.intp]
-    similarity: NDArray[np.float64]
-    weights: NDArray[np.float64]
-    values: NDArray[np.float64]
+    similarity: Array
+    weights: Array
+    values: Array
 
 
 class ConditionImputer(TransformerMixin, TableEstimator):
@@ -94,7 +96,7 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         filled = {name: table.numbers(name).copy() for name in self.conditions_}
         for loan in self._loans(table):
             mean = (loan.weights * loan.values).sum(axis=1)
-            filled[loan.condition][loan.rows] = mean if loan.condition == "v_lsr" else 10**mean
+            filled[loan.condition][loan.rows] = _natural(loan.condition, mean)
         if table.molecules.notation != self.notation_:
             raise ValueError(f"The imputer was fitted on a {self.notation_} column, so it needs one here too.")
         if "limit" not in self._names and table.limits().any():
@@ -118,7 +120,7 @@ class ConditionImputer(TransformerMixin, TableEstimator):
                 self.inventory_.smiles[donor],
                 similarity,
                 weight,
-                value,
+                _natural(loan.condition, value),
             )
             for loan in self._loans(self._query_table(X))
             for row, *lenders in zip(*loan[1:], strict=True)
@@ -127,7 +129,6 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         donors = pd.DataFrame(
             records, columns=["row", "condition", "species", "smiles", "similarity", "weight", "value"]
         )
-        donors["value"] = donors["value"].where(donors["condition"] == "v_lsr", 10 ** donors["value"].clip(upper=99))
         return donors.sort_values("row", kind="stable", ignore_index=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
@@ -135,7 +136,7 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         check_is_fitted(self)
         return np.array(self._names, dtype=object)
 
-    def _loans(self, table: Table) -> Iterator[_Loan]:
+    def _loans(self, table: CheckedTable) -> Iterator[_Loan]:
         site, source = self.sites_.locate(table.frame)
         unknown = {name: np.isnan(table.numbers(name)) for name in self.conditions_}
         needy = np.flatnonzero(np.any([np.zeros(len(table), bool), *unknown.values()], axis=0))
@@ -155,7 +156,7 @@ class ConditionImputer(TransformerMixin, TableEstimator):
                     weights /= weights.sum(axis=1, keepdims=True)
                     yield _Loan(name, rows[chosen], lenders[best], near, weights, values[best])
 
-    def _lenders(self, condition: str, site: int, source: int) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    def _lenders(self, condition: str, site: int, source: int) -> tuple[NDArray[np.intp], Array]:
         """Return a training row for each family that can lend to a site, and that family's median."""
         values = self._values[:, CONDITIONS.index(condition)]
         known = np.isfinite(values)
@@ -163,3 +164,8 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         rows = np.flatnonzero(next(pool for pool in pools if pool.any()))
         families, first = np.unique(self._family[rows], return_index=True)
         return rows[first], np.asarray(ndimage.median(values[rows], self._family[rows], families), dtype=float)
+
+
+def _natural(condition: str, values: Any) -> Any:
+    """Bring values back from the scale on which they are averaged."""
+    return 10**values if COLUMNS[condition].is_logarithmic else values

@@ -13,12 +13,13 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import check_option
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.datasets.schema import CONDITIONS, Table, as_numbers, text_column
+from sklearn_astrochem._tables import Array, check_option
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
 from sklearn_astrochem.features.imputer import ConditionImputer
-from sklearn_astrochem.limits import refuse_limits
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.checked import CheckedTable, as_numbers, text_column
+from sklearn_astrochem.table.columns import CONDITIONS
+from sklearn_astrochem.table.limits import refuse_limits
 
 _BATCH_ROWS = 20_000
 
@@ -125,7 +126,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
             self.column_transformer_.fit(self._join(vectors[codes], self._physical(table)))
         return self
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def transform(self, X: Any) -> Array:
         """Return a row of features for each row of `X`."""
         table, good = self._query_table(X, **self._reading()).readable()
         features = np.full((len(good), len(self.get_feature_names_out())), np.nan)
@@ -147,7 +148,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         lenient = getattr(self.embedder, "errors", None) == "nan"
         return {"errors": "nan" if lenient else "raise", "n_jobs": getattr(self.embedder, "n_jobs", None)}
 
-    def _choose_columns(self, table: Table) -> None:
+    def _choose_columns(self, table: CheckedTable) -> None:
         if isinstance(self.extra_columns, str):
             raise ValueError(f"extra_columns must be a list, such as [{self.extra_columns!r}].")
         if "species" in self.extra_columns:
@@ -162,11 +163,11 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
                 is_numeric = pd.api.types.is_numeric_dtype(table.frame[name].infer_objects())
                 (self._numeric if is_numeric else self._categorical).append(name)
 
-    def _check_extra_columns(self, table: Table) -> None:
+    def _check_extra_columns(self, table: CheckedTable) -> None:
         if missing := [name for name in self.extra_columns if name not in table.frame]:
             raise ValueError(f"The table lacks the extra columns {missing}.")
 
-    def _physical(self, table: Table) -> pd.DataFrame:
+    def _physical(self, table: CheckedTable) -> pd.DataFrame:
         """Return the physical and extra columns, with all defaults filled in."""
         self._check_extra_columns(table)
         derived = np.array([one.is_isotopologue for one in table.molecules.species])[table.molecules.codes]
@@ -187,5 +188,5 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
             values[name] = text_column(table.frame, name)
         return pd.DataFrame({name: values[name] for name in self._numeric + self._categorical}, index=range(len(table)))
 
-    def _join(self, vectors: NDArray[np.float64], physical: pd.DataFrame) -> pd.DataFrame:
+    def _join(self, vectors: Array, physical: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([pd.DataFrame(vectors, physical.index, self._embedded), physical], axis=1)

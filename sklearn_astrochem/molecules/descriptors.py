@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rdkit.Chem import rdFingerprintGenerator
 from scipy import sparse
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.formulae import element_counts
 from sklearn_astrochem.molecules.lewis import Valences
 from sklearn_astrochem.molecules.parsing import PERIODIC_TABLE
@@ -26,7 +27,7 @@ def composition(species: Species) -> tuple[int, ...]:
     return _describe(species.family)[0]
 
 
-def compositions(species: Sequence[Species]) -> NDArray[np.float64]:
+def compositions(species: Sequence[Species]) -> Array:
     """Return `composition` for each species, as a matrix."""
     return np.array([composition(one) for one in species], dtype=float).reshape(-1, len(COMPOSITION))
 
@@ -42,7 +43,7 @@ def fingerprints(species: Sequence[Species]) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(occurrence)), where), shape=(len(found), _BINS * _MAX_COUNT))
 
 
-def tanimoto(first: sparse.csr_array, second: sparse.csr_array) -> NDArray[np.float64]:
+def tanimoto(first: sparse.csr_array, second: sparse.csr_array) -> Array:
     """Return the similarity, from 0 to 1, between every pair of fingerprints."""
     shared = (first @ second.T).toarray()
     return shared / (first.sum(axis=1)[:, None] + second.sum(axis=1) - shared)

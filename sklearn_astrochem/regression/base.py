@@ -12,8 +12,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
 
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.limits import DETECTION, limits_in
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.limits import DETECTION, limits_in
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
@@ -23,7 +24,7 @@ class UncertainRegressorMixin(RegressorMixin):
     # Without this, metadata routing keeps a Pipeline from passing return_std on.
     __metadata_request__predict: ClassVar = {"return_std": True}
 
-    def predict_interval(self, X: Any, confidence: float = 0.9) -> NDArray[np.float64]:
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Array:
         """Return the lower and upper bound for each row, with shape (rows, 2)."""
         if not 0 < confidence < 1:
             raise ValueError(f"confidence must lie between 0 and 1, such as 0.9, not {confidence!r}.")
@@ -101,7 +102,7 @@ def refuse_frozen(model: Any) -> None:
         raise ValueError("A frozen regressor cannot be fitted again, so no row would be held out from it.")
 
 
-def predict_with_std(model: Any, X: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def predict_with_std(model: Any, X: Any) -> tuple[Array, Array]:
     """Predict with any model; the standard deviation is NaN if it has none."""
     if hasattr(model, "best_estimator_"):
         return predict_with_std(model.best_estimator_, X)

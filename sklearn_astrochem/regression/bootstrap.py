@@ -18,11 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from tqdm import tqdm
 
-from sklearn_astrochem._tables import as_pandas, check_option, draw_seed, record_columns, take_rows
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.datasets.inventory import Inventory
-from sklearn_astrochem.datasets.schema import read_table, refuse_linear
-from sklearn_astrochem.limits import DETECTION, refuse_limits
+from sklearn_astrochem._tables import Array, as_pandas, check_option, draw_seed, record_columns, take_rows
 from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.regression.base import (
     UncertainRegressorMixin,
@@ -33,8 +29,12 @@ from sklearn_astrochem.regression.base import (
     refuse_frozen,
     table_reader,
 )
-from sklearn_astrochem.regression.calibration import MIN_ROWS, Array, Calibration
+from sklearn_astrochem.regression.calibration import MIN_ROWS, Calibration
 from sklearn_astrochem.regression.members import check_weights, draw_samples, first_twins, fit_member
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.checked import read_table, refuse_linear
+from sklearn_astrochem.table.limits import DETECTION, refuse_limits
+from sklearn_astrochem.table.sightings import Sightings
 
 _BATCH_ROWS = 50_000
 
@@ -135,7 +135,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         self.inventory_ = None
         if table_reader(self._base()) is not None:
             table = read_table(X, columns_of(self), notation_of(self), errors="nan")
-            self.inventory_ = None if table.molecules.problems else Inventory.of(table)
+            self.inventory_ = None if table.molecules.problems else Sightings.of(table)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
-Array = NDArray[np.float64]
+from sklearn_astrochem._tables import Array
 
 MIN_ROWS = 3
 _MAX_REFERENCES = 1_000

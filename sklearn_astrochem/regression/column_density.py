@@ -11,14 +11,16 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._parallel import workers_for
-from sklearn_astrochem.datasets.base import TableEstimator
-from sklearn_astrochem.datasets.schema import ERROR, Table, read_target
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
-from sklearn_astrochem.limits import DETECTION, NAMES
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
 from sklearn_astrochem.regression.process.inference import Evidence, Posterior, fit_covariance, fit_tails
 from sklearn_astrochem.regression.process.inputs import InputEncoder, Inputs
-from sklearn_astrochem.regression.process.prior import Array, check_isotope_ratios, isotope_prior, rein_in
+from sklearn_astrochem.regression.process.prior import check_isotope_ratios, isotope_prior, rein_in
+from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.checked import CheckedTable, read_target
+from sklearn_astrochem.table.columns import ERROR
+from sklearn_astrochem.table.limits import DETECTION, NAMES
 
 MAX_ROWS = 8_000
 MAX_SOURCES = 50
@@ -203,20 +205,20 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
 
-    def _parts(self, table: Table) -> Iterator[NDArray[np.intp]]:
+    def _parts(self, table: CheckedTable) -> Iterator[NDArray[np.intp]]:
         """Split a query into parts, with the rows of a molecule together, after checking all of it."""
         self.sites_.locate(table.frame, required=False)
         order = np.argsort(table.molecules.codes, kind="stable")
         return (order[start : start + 10_000] for start in range(0, len(order), 10_000))
 
-    def _batches(self, table: Table) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
+    def _batches(self, table: CheckedTable) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
         if len(table):
             inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self._train))
             for start in range(0, len(table), size):
                 rows = np.arange(start, min(start + size, len(table)))
                 yield rows, inputs[rows]
 
-    def _predict_part(self, table: Table, return_std: bool) -> Array:
+    def _predict_part(self, table: CheckedTable, return_std: bool) -> Array:
         moments = np.zeros((2, len(table)))
         for rows, inputs in self._batches(table):
             links = self._covariance.between(inputs, self._train)

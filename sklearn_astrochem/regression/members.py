@@ -9,9 +9,8 @@ from sklearn.base import clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.utils import check_array
 
-from sklearn_astrochem._tables import take_rows
+from sklearn_astrochem._tables import Array, take_rows
 
-Array = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
 

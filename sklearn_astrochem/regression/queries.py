@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from sklearn_astrochem.datasets.schema import COLUMNS
 from sklearn_astrochem.molecules.spelling import to_selfies
 from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, table_reader
+from sklearn_astrochem.table.columns import COLUMNS
 
 
 def query_table(model: Any, smiles: Sequence[str], values: Mapping[str, Any]) -> pd.DataFrame:

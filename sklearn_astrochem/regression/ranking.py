@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from sklearn_astrochem.datasets.inventory import Inventory
-from sklearn_astrochem.datasets.schema import MAX_LOG_COLUMN_DENSITY, read_table
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, predict_with_std
 from sklearn_astrochem.regression.domain import Domain
 from sklearn_astrochem.regression.queries import query_table
+from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, read_table
+from sklearn_astrochem.table.sightings import Sightings
 
 
 def rank_candidates(
@@ -120,10 +120,10 @@ def rank_candidates(
     return ranking.sort_values("prediction", ascending=False, kind="stable")
 
 
-def inventory_of(model: Any, table: Any = None) -> Inventory:
+def inventory_of(model: Any, table: Any = None) -> Sightings:
     """Return the inventory of `table`, or else the one that `model` remembers."""
     if table is not None:
-        return Inventory.of(read_table(table, columns_of(model), notation_of(model)))
+        return Sightings.of(read_table(table, columns_of(model), notation_of(model)))
     for part in inner_models(model):
         if getattr(part, "inventory_", None) is not None:
             return part.inventory_
@@ -132,7 +132,7 @@ def inventory_of(model: Any, table: Any = None) -> Inventory:
     )
 
 
-def _nearest_detections(species: list[Species], known: Inventory, sites: list[int]) -> dict[str, Any]:
+def _nearest_detections(species: list[Species], known: Sightings, sites: list[int]) -> dict[str, Any]:
     """Return three columns of the ranking, each with shape (sites, species)."""
     shape = len(sites), len(species)
     names, similarity, detected = np.full(shape, "", dtype=object), np.zeros(shape), np.zeros(shape, bool)

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem.datasets.inventory import Inventory
-from sklearn_astrochem.limits import DETECTION, limits_in
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.metrics import scores_by_environment
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions, molecule_groups
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.molecules.symmetry import is_nonpolar
+from sklearn_astrochem.table.limits import DETECTION, limits_in
+from sklearn_astrochem.table.sightings import Sightings
 
 MIN_GROUPS = 5
 # A model has skill if its error is under this share of that from predicting the mean, beyond chance.
@@ -26,13 +27,13 @@ class Trial:
 
     by: str
     rows: NDArray[np.intp]
-    mean: NDArray[np.float64]
-    std: NDArray[np.float64]
+    mean: Array
+    std: Array
     scores: pd.DataFrame
     has_skill: bool
 
 
-def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Inventory, by: str) -> Trial | None:
+def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings, by: str) -> Trial | None:
     """Cross-validate the model beside predicting each environment's mean, or return None if the table is too small."""
     detected = limits_in(X) == DETECTION
     groups = molecule_groups(X, by)
@@ -64,7 +65,7 @@ def _splits(X: pd.DataFrame, by: str, site: NDArray[np.intp], detected: NDArray[
     return None
 
 
-def sort_candidates(ranking: pd.DataFrame, inventory: Inventory) -> dict[str, Any]:
+def sort_candidates(ranking: pd.DataFrame, inventory: Sightings) -> dict[str, Any]:
     """Put each candidate, in its best environment, on one list; only the top of each list is kept."""
     scored = ranking.dropna(subset="prediction")
     molecules = read_molecules(scored["smiles"])

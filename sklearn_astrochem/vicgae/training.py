@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from tqdm import trange
 
 from sklearn_astrochem._parallel import map_chunks
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import composition
 from sklearn_astrochem.molecules.spelling import random_spelling
@@ -110,7 +111,7 @@ def _examples(species: Sequence[Species], seed: int) -> list[Example]:
     return examples
 
 
-def _cumulative_shares(species: Sequence[Species]) -> NDArray[np.float64]:
+def _cumulative_shares(species: Sequence[Species]) -> Array:
     """Draw rare sizes more often: there are few small molecules, and space is full of them."""
     sizes = [min(one.size, 10) for one in species]
     frequency = Counter(sizes)

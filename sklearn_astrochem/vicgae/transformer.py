@@ -12,8 +12,8 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed, record_columns
-from sklearn_astrochem.limits import limits_in, refuse_limits
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
+from sklearn_astrochem.table.limits import limits_in, refuse_limits
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
 
 _LEARNING_RATES = {"finetune": 2e-4, "scratch": 4e-3}

@@ -6,8 +6,8 @@ from sklearn.model_selection import KFold
 
 from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import fetch_orion_kl, load_tmc1, make_inventory
-from sklearn_astrochem.datasets.schema import CONDITIONS
 from sklearn_astrochem.model_selection import MoleculeKFold
+from sklearn_astrochem.table.columns import CONDITIONS
 
 
 def errors(name, X, y, query, truth):

@@ -10,6 +10,7 @@ from scipy import linalg
 from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.regression.process.inputs import Inputs
 from sklearn_astrochem.regression.process.kernel import (
     TERMS,
@@ -20,7 +21,6 @@ from sklearn_astrochem.regression.process.kernel import (
     term_variances,
     terms_for,
 )
-from sklearn_astrochem.regression.process.prior import Array
 
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_200

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_astrochem.datasets.inventory import Inventory
-from sklearn_astrochem.datasets.schema import Table
-from sklearn_astrochem.datasets.sites import UNKNOWN
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.features.embedding import embed_families
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import compositions, fingerprints
 from sklearn_astrochem.molecules.isotopes import placements, rare_isotopes
 from sklearn_astrochem.regression.domain import Domain
-from sklearn_astrochem.regression.process.prior import SLOPE_ERRORS, SLOPES, Array, isotope_prior, trends
+from sklearn_astrochem.regression.process.prior import SLOPE_ERRORS, SLOPES, isotope_prior, trends
+from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.sites import UNKNOWN
 
 # The least scatter assumed in log temperature, velocity and log line width.
 _LEAST_SCATTER = np.array([0.15, 1.0, 0.1])
@@ -45,7 +46,9 @@ class Inputs:
 class InputEncoder:
     """Learns identities and scales from the training table, so that no query row affects another."""
 
-    def __init__(self, table: Table, inventory: Inventory, embedder: Any, isotope_ratios: Mapping[str, float]) -> None:
+    def __init__(
+        self, table: CheckedTable, inventory: Sightings, embedder: Any, isotope_ratios: Mapping[str, float]
+    ) -> None:
         species, sites = inventory.species, inventory.sites
         self.sites, self.embedder, self.isotope_ratios = sites, embedder, dict(isotope_ratios)
         self.domain = Domain.of(list(inventory.detections()))
@@ -67,14 +70,14 @@ class InputEncoder:
         self.scatter = np.maximum((conditions - self.site_conditions[site]).std(axis=0).filled(0), _LEAST_SCATTER)
         self.components = list(dict.fromkeys(filter(None, self._components(site, table.conditions()))))
 
-    def inputs(self, table: Table) -> Inputs:
+    def inputs(self, table: CheckedTable) -> Inputs:
         """Describe a table's rows."""
         inputs = Inputs(self._of_molecules(table.molecules.species), self._of_rows(table))
         pairs = zip(inputs.per_row("family").tolist(), inputs.of_rows["site"].tolist(), strict=True)
         inputs.of_rows["family at site"] = _positions(pairs, self.families_at_sites)
         return inputs
 
-    def _of_rows(self, table: Table) -> dict[str, Any]:
+    def _of_rows(self, table: CheckedTable) -> dict[str, Any]:
         site, source = self.sites.locate(table.frame, required=False)
         conditions = table.conditions()
         return {

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from sklearn_astrochem.datasets.sites import UNKNOWN
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.descriptors import tanimoto
 from sklearn_astrochem.regression.process.inputs import Inputs
-from sklearn_astrochem.regression.process.prior import Array
+from sklearn_astrochem.table.sites import UNKNOWN
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import COMPOSITION, compositions
 from sklearn_astrochem.molecules.formulae import isotope_name
 from sklearn_astrochem.molecules.isotopes import natural_ratio, read_isotope
 from sklearn_astrochem.molecules.parsing import ELEMENTS
-
-Array = NDArray[np.float64]
 
 # Solar abundances from H to Zn, rounded, as log10(X/H) + 12. Chlorine already makes a molecule as rare
 # as an inventory can show, so scarcer elements, and all heavier ones, count as that.

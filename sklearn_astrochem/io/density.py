@@ -7,18 +7,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem.datasets.reading.cells import FLAGS, Array, Cells
-from sklearn_astrochem.datasets.reading.headers import LINEAR, OTHER_ERROR, unit_factor
-from sklearn_astrochem.datasets.reading.numbers import MISSING, plain
-from sklearn_astrochem.datasets.schema import ERROR, RULES, TARGET
-from sklearn_astrochem.limits import DETECTION, LOWER, NAMES, SPELLINGS, UPPER
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.io.cells import FLAGS, ColumnParser
+from sklearn_astrochem.io.headers import LINEAR, OTHER_ERROR, unit_factor
+from sklearn_astrochem.io.numbers import MISSING, plain
+from sklearn_astrochem.table.columns import COLUMNS, ERROR, TARGET
+from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, SPELLINGS, UPPER
 
 # No molecule has been measured outside this range of log10 column density, by a wide margin.
 _POSSIBLE = (6, 26)
 _LN10 = math.log(10)
 
 
-def read_density(cells: Cells, scale: str | None, parentheses: str | None) -> dict[str, object]:
+def read_density(cells: ColumnParser, scale: str | None, parentheses: str | None) -> dict[str, object]:
     """Return the standard columns for the limits and errors, if there are any, and the target."""
     name = TARGET if TARGET in cells else LINEAR
     stated_log = name == TARGET or bool(re.search("dex|log", cells.headers[name].unit))
@@ -42,7 +43,7 @@ def read_density(cells: Cells, scale: str | None, parentheses: str | None) -> di
     given = [_errors(cells, one, logs, is_log, factor) for one in (ERROR, OTHER_ERROR) if one in cells]
     if given:
         errors = pd.DataFrame(given).mean().fillna(pd.Series(errors)).to_numpy()
-    cells.note(ERROR if given else name, ~np.isnan(errors) & ~RULES[ERROR][0](errors), "gives an impossible error")
+    cells.note(ERROR if given else name, COLUMNS[ERROR].forbids(errors), "gives an impossible error")
     if "limit" in cells:
         marked = _marked_sides(cells)
         cells.note(name, marked * sides < 0, "contradicts the limit column")
@@ -51,7 +52,7 @@ def read_density(cells: Cells, scale: str | None, parentheses: str | None) -> di
     return limits | ({ERROR: errors} if np.isfinite(errors).any() else {}) | {TARGET: logs}
 
 
-def _errors(cells: Cells, name: str, logs: Array, is_log: bool, factor: float) -> Array:
+def _errors(cells: ColumnParser, name: str, logs: Array, is_log: bool, factor: float) -> Array:
     """Read a column of errors into dex. One with no unit of its own follows the densities."""
     header = cells.headers[name]
     values = np.abs(cells.numbers(name, "exponent", strip=r"^±?(.*?)\s*%?$")[0])
@@ -64,13 +65,13 @@ def _errors(cells: Cells, name: str, logs: Array, is_log: bool, factor: float) -
     )
 
 
-def _share_in_dex(cells: Cells, name: str, shares: Array) -> Array:
+def _share_in_dex(cells: ColumnParser, name: str, shares: Array) -> Array:
     cause = "is too small for an error in cm^-2; give such errors a column with (dex) or (%) in its header"
     cells.note(name, (shares > 0) & (shares < 1e-5), cause)
     return shares / _LN10
 
 
-def _marked_sides(cells: Cells) -> NDArray[np.int_]:
+def _marked_sides(cells: ColumnParser) -> NDArray[np.int_]:
     """Read a column of limits, which may answer the question in its header with yes or no."""
     name, texts = cells.headers["limit"].name, cells["limit"].map(plain)
     meanings = dict.fromkeys(MISSING, DETECTION) | SPELLINGS

@@ -14,8 +14,8 @@ import pandas as pd
 from rdkit import Chem
 
 from sklearn_astrochem._tables import as_pandas, row_error
-from sklearn_astrochem.datasets.reading.excel import read_workbook
-from sklearn_astrochem.datasets.reading.headers import header_score
+from sklearn_astrochem.io.excel import read_workbook
+from sklearn_astrochem.io.headers import header_score
 
 MAX_BYTES = 100_000_000
 _HEADER_SEARCH = 100
@@ -30,7 +30,7 @@ _RULE = re.compile(r"[-=:+| ]*|```\w*")
 Rows = list[tuple[int, list[str]]]
 
 
-class Sheet(NamedTuple):
+class RawTable(NamedTuple):
     """Headers, and rows of cells indexed by the number by which messages name them."""
 
     headers: list[str]
@@ -39,7 +39,7 @@ class Sheet(NamedTuple):
 
 def read_sheet(
     table: Any, overrides: Mapping[str, str | None], names: Sequence[str] | None, sheet: str | int | None
-) -> Sheet:
+) -> RawTable:
     """Read any supported input. Rows are numbered as a text file or spreadsheet shows them, and otherwise from 0."""
     table = as_pandas(table)
     if isinstance(table, pd.DataFrame):
@@ -121,7 +121,7 @@ def _excel_rows(path: Path, overrides: Mapping[str, str | None], sheet: str | in
 
 def _from_rows(
     rows: Rows, overrides: Mapping[str, str | None], names: Sequence[str] | None, *, exact: bool = False
-) -> Sheet:
+) -> RawTable:
     """Find the header below any title, and keep every row after it that holds data.
 
     Rows may leave out their last cells unless `exact`: between spaces, a missing cell would shift the rest.
@@ -161,7 +161,7 @@ def _from_rows(
     cells = pd.DataFrame(
         [[*cells, *[""] * width][:width] for _, cells in rows], [number for number, _ in rows], range(width), object
     )
-    return Sheet(headers, cells)
+    return RawTable(headers, cells)
 
 
 def _holds_units(cells: list[str]) -> bool:
@@ -169,12 +169,12 @@ def _holds_units(cells: list[str]) -> bool:
     return all(_UNIT_CELL.fullmatch(cell) and not re.match(r"\[\d*[A-JL-Z]", cell) for cell in cells)
 
 
-def _from_frame(frame: pd.DataFrame, names: Sequence[str] | None) -> Sheet:
+def _from_frame(frame: pd.DataFrame, names: Sequence[str] | None) -> RawTable:
     headers = [str(label).strip() for label in (frame.columns if names is None else names)]
     if len(headers) != frame.shape[1]:
         raise ValueError(f"names has {len(headers)} entries, but the table has {frame.shape[1]} columns.")
     cells = {position: [_text(cell) for cell in frame.iloc[:, position].tolist()] for position in range(frame.shape[1])}
-    return Sheet(headers, pd.DataFrame(cells, dtype=object))
+    return RawTable(headers, pd.DataFrame(cells, dtype=object))
 
 
 def _read_with_astropy(path: Path, kind: str) -> Any:
@@ -188,7 +188,7 @@ def _read_with_astropy(path: Path, kind: str) -> Any:
         raise ValueError(f"Cannot read {path.name} as {kind}: {error}") from error
 
 
-def _from_astropy(table: Any, names: Sequence[str] | None) -> Sheet:
+def _from_astropy(table: Any, names: Sequence[str] | None) -> RawTable:
     headers = [name + (f" ({table[name].unit})" if str(table[name].unit or "") else "") for name in table.colnames]
     frame = pd.DataFrame(
         {i: pd.Series(table[name].data.tolist(), dtype=object) for i, name in enumerate(table.colnames)}

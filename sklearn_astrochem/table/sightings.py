@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem.datasets.schema import Table
-from sklearn_astrochem.datasets.sites import Sites
-from sklearn_astrochem.limits import UPPER
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.limits import UPPER
+from sklearn_astrochem.table.sites import Sites
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inventory:
+class Sightings:
     """The distinct species, and for each row its species' position, label, SMILES, site and detection."""
 
     species: list[Species]
@@ -26,7 +26,7 @@ class Inventory:
     detected: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, table: Table) -> "Inventory":
+    def of(cls, table: CheckedTable) -> "Sightings":
         """Summarise a table in plain lists and arrays, which skops can store."""
         sites, molecules = Sites.of(table.frame), table.molecules
         site = sites.locate(table.frame)[0]

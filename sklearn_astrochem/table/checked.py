@@ -1,4 +1,4 @@
-"""The inventory table: its columns, and the values that they may hold."""
+"""Check the X and y that an estimator is given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,29 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import as_pandas, find_column, quote, refuse_rows
-from sklearn_astrochem.limits import limits_in
+from sklearn_astrochem._tables import Array, as_pandas, find_column, quote, refuse_rows
 from sklearn_astrochem.molecules import Molecules, molecule_column, read_molecules
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
+from sklearn_astrochem.table.limits import limits_in
 
-TARGET = "log_column_density"
-ERROR = "log_column_density_error"
-CONDITIONS = ("t_rot", "v_lsr", "line_width")
 MAX_LOG_COLUMN_DENSITY = 30
-
-# What each numeric column must be, when it is known.
-RULES = {
-    "t_rot": (lambda x: x > 0, "is not a temperature above 0 K"),
-    "v_lsr": (lambda x: abs(x) < 299_792, "is not a velocity in km/s"),
-    "line_width": (lambda x: (x > 0) & (x < 299_792), "is not a positive width in km/s"),
-    "vibrational_state": (lambda x: (x >= 0) & (x == np.floor(x)), "is not a whole number from 0 up"),
-    "isotopologue": (lambda x: (x == 0) | (x == 1), "is not 0 or 1"),
-    ERROR: (lambda x: (x >= 0) & (x <= 10), "is not an error in dex, from 0 to 10"),
-}
-COLUMNS = ("smiles", "selfies", "species", "source", "environment", *RULES, "limit")
 
 
 @dataclass(frozen=True)
-class Table:
+class CheckedTable:
     """A checked inventory table: `frame` has the standard names, and `molecules` its structures."""
 
     frame: pd.DataFrame
@@ -39,25 +26,29 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def take(self, rows: NDArray[np.intp]) -> "Table":
+    def take(self, rows: NDArray[np.intp]) -> "CheckedTable":
         """Return some rows, by position."""
-        return Table(self.frame.iloc[rows], self.molecules.take(rows))
+        return CheckedTable(self.frame.iloc[rows], self.molecules.take(rows))
 
-    def readable(self) -> tuple["Table", NDArray[np.bool_]]:
+    def readable(self) -> tuple["CheckedTable", NDArray[np.bool_]]:
         """Return the rows whose molecule could be read, and which those are."""
         good = self.molecules.codes >= 0
         return self if good.all() else self.take(np.flatnonzero(good)), good
 
-    def numbers(self, name: str, default: float = np.nan) -> NDArray[np.float64]:
+    def numbers(self, name: str, default: float = np.nan) -> Array:
         """Return a numeric column, with `default` where it is unknown or absent."""
         if name not in self.frame:
             return np.full(len(self), default, float)
         return self.frame[name].fillna(default).to_numpy(float)
 
-    def conditions(self) -> NDArray[np.float64]:
+    def conditions(self) -> Array:
         """Return log temperature, velocity and log line width: the scales on which they are averaged."""
-        t_rot, v_lsr, line_width = map(self.numbers, CONDITIONS)
-        return np.column_stack([np.log10(t_rot), v_lsr, np.log10(line_width)])
+        return np.column_stack(
+            [
+                np.log10(self.numbers(name)) if COLUMNS[name].is_logarithmic else self.numbers(name)
+                for name in CONDITIONS
+            ]
+        )
 
     def limits(self) -> NDArray[np.int_]:
         """Return each row's side: UPPER, DETECTION or LOWER."""
@@ -88,14 +79,14 @@ def read_table(
     fitted_notation: str = "smiles",
     errors: str = "raise",
     n_jobs: int | None = None,
-) -> Table:
+) -> CheckedTable:
     """Check an estimator's `X`, which may also be a bare collection of molecules."""
     frame = standard_frame(X, columns, notation, fitted_notation)
-    for name, (is_allowed, cause) in RULES.items():
-        if name in frame:
+    for name, column in COLUMNS.items():
+        if name in frame and column.is_allowed:
             frame[name] = values = as_numbers(frame[name], name)
-            refuse_rows(~np.isnan(values) & ~is_allowed(values), values, f"Impossible values in {name}.", cause)
-    return Table(frame, read_molecules(frame, notation, errors=errors, n_jobs=n_jobs))
+            refuse_rows(column.forbids(values), values, f"Impossible values in {name}.", column.fault)
+    return CheckedTable(frame, read_molecules(frame, notation, errors=errors, n_jobs=n_jobs))
 
 
 def standard_frame(
@@ -125,7 +116,7 @@ def check_named_columns(X: Any, columns: Mapping[str, str] | None) -> None:
             raise ValueError(f"columns gives {label!r} for {name}, but the table has no such column.")
 
 
-def as_numbers(values: Any, name: str) -> NDArray[np.float64]:
+def as_numbers(values: Any, name: str) -> Array:
     """Convert a column to floats, with NaN for missing values, or name the rows that are not numbers."""
     values = pd.Series(values)
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
@@ -144,7 +135,7 @@ def text_column(frame: pd.DataFrame, name: str) -> NDArray[np.object_]:
     return np.array([*texts, ""], dtype=object)[codes]
 
 
-def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
+def read_target(y: Any, n_rows: int) -> Array:
     """Check that `y` holds one log10 column density for each row."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -159,6 +150,6 @@ def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
     return values
 
 
-def refuse_linear(y: NDArray[np.float64], most: float) -> None:
+def refuse_linear(y: Array, most: float) -> None:
     """Refuse targets so large that they must be linear column densities."""
     refuse_rows(y > most, y, "y must be log10 of the column density: pass np.log10(y).", "looks linear")

@@ -57,7 +57,7 @@ def test_limits_under_caps(tmp_path):
         import resource, sys
         resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
         resource.setrlimit(resource.RLIMIT_CPU, (200, 200))
-        from tests.test_limits import try_the_limits
+        from tests.test_size_caps import try_the_limits
         try_the_limits(sys.argv[1])
     """
     assert run_python(code, tmp_path, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1") == "all tried\n"

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem.datasets.reading.files import Sheet
-from sklearn_astrochem.datasets.reading.headers import LINEAR, OTHER_ERROR, assign_columns
-from sklearn_astrochem.datasets.reading.numbers import Number, NumberError, decimal_mark, read_number
-from sklearn_astrochem.datasets.schema import CONDITIONS, ERROR, TARGET
-
-Array = NDArray[np.float64]
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.io.files import RawTable
+from sklearn_astrochem.io.headers import LINEAR, OTHER_ERROR, assign_columns
+from sklearn_astrochem.io.numbers import Number, NumberError, decimal_mark, read_number
+from sklearn_astrochem.table.columns import CONDITIONS, ERROR, TARGET
 
 FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "x"], 1) | dict.fromkeys(["false", "no", "n", "f", "0"], 0)
 
@@ -26,10 +25,10 @@ class Fault(NamedTuple):
     cause: str
 
 
-class Cells:
+class ColumnParser:
     """Gives each recognised column's text or numbers. Bad cells gather in `faults`."""
 
-    def __init__(self, sheet: Sheet, overrides: Mapping[str, str | None], decimal: str | None) -> None:
+    def __init__(self, sheet: RawTable, overrides: Mapping[str, str | None], decimal: str | None) -> None:
         self.sheet, self.overrides = sheet, overrides
         self.headers = assign_columns(sheet.headers, overrides)
         self.faults: list[Fault] = []

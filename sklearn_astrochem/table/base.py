@@ -8,8 +8,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import record_columns
-from sklearn_astrochem.datasets.inventory import Inventory
-from sklearn_astrochem.datasets.schema import Table, check_named_columns, read_table
+from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table
+from sklearn_astrochem.table.sightings import Sightings
 
 
 class TableEstimator(BaseEstimator):
@@ -18,7 +18,7 @@ class TableEstimator(BaseEstimator):
     columns: Mapping[str, str] | None
     notation: str | None
 
-    def _training_table(self, X: Any, **options: Any) -> Table:
+    def _training_table(self, X: Any, **options: Any) -> CheckedTable:
         """Read `X` for fitting, and remember its columns, notation and inventory."""
         check_named_columns(X, self._columns())
         table = read_table(X, self._columns(), self._notation(), **options)
@@ -26,11 +26,11 @@ class TableEstimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
         record_columns(self, X)
         self.notation_ = table.molecules.notation
-        self.inventory_ = Inventory.of(table.readable()[0])
+        self.inventory_ = Sightings.of(table.readable()[0])
         self.sites_ = self.inventory_.sites
         return table
 
-    def _query_table(self, X: Any, **options: Any) -> Table:
+    def _query_table(self, X: Any, **options: Any) -> CheckedTable:
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
         return read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)

@@ -5,43 +5,16 @@ from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from sklearn_astrochem.datasets.reading.numbers import plain
-from sklearn_astrochem.datasets.schema import COLUMNS, ERROR, TARGET
+from sklearn_astrochem.io.numbers import plain
+from sklearn_astrochem.table.columns import COLUMNS, DENSITY, ERR, ERROR, PER_AREA, TARGET, TARGET_COLUMN, Column, Role
 
 LINEAR = "column_density"
 OTHER_ERROR = "error in the other direction"
 
-_DENSITY = r"(?:n|n(?:tot|total|col|mol|x|t|obs|rot)|cd|(?:total)?(?:column|col)(?:density|densities|dens)|column)"
-_LOG = r"(?:log|lg)(?:10)?"
-_ERR = r"(?:e|d|err|error|errors|sigma|sig|unc|uncertainty|delta|std)"
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
-# The usual spellings, once case, punctuation and units are gone. Where several columns match, earlier ones win.
-_SPELLINGS = {
-    "smiles": ["(?:canonical|isomeric)?smiles(?:string)?|smi", "structure"],
-    "selfies": ["selfies"],
-    "species": ["species", "(?:chemical|molecular)?formula", "molecules?|mol", "label", "(?:molecule|species)?name"],
-    "source": ["source(?:name)?|object|target|cloud"],
-    "environment": ["environment|env", "region", "(?:spatial)?component|position|location"],
-    "t_rot": [
-        "trot|tr|rot(?:ation|ational)?temp(?:erature)?",
-        "texc?|excitationtemp(?:erature)?",
-        "t|temp(?:erature)?",
-    ],
-    "v_lsr": ["vlsr", "v|vel|(?:radial|lsr)?velocity|vrad"],
-    "line_width": ["linewidth|fwhm|(?:d|delta)v(?:fwhm|12)?|vfwhm", "width"],
-    "vibrational_state": ["vib(?:rational)?(?:state|level)?|excitedstate"],
-    "isotopologue": ["(?:is)?isotopologue"],
-    "limit": [
-        rf"(?:is)?(?:upper|lower)?lim(?:it)?(?:flag|type)?|ul|uplim|l(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}(?:lim|limit|ul)",
-        "(?:is)?(?:non)?det(?:ected|ection)?|is(?:upper|lower)|upper",
-    ],
-    TARGET: [rf"{_LOG}{_DENSITY}|{_DENSITY}{_LOG}"],
-    LINEAR: [_DENSITY],
-    ERROR: [rf"(?:{_ERR}(?:{_LOG})?{_DENSITY}|(?:{_LOG})?{_DENSITY}{_ERR})"],
-}
+# A file may also give the column density itself, on either scale.
+FILE_COLUMNS = COLUMNS | {TARGET: TARGET_COLUMN, LINEAR: Column(Role.MEASUREMENT, [DENSITY], unit=PER_AREA)}
 _FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?([+-]?\d{1,2})\)?")
-_SPEEDS = {"km": 1.0, "m": 1e-3, "cm": 1e-5}
-_AREAS = {"cm": 1.0, "m": 1e-4}
 
 
 class Header(NamedTuple):
@@ -69,7 +42,7 @@ class Header(NamedTuple):
 
 def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) -> dict[str, Header]:
     """Return the header for each standard name that the table has."""
-    if unknown := set(overrides) - set(_SPELLINGS):
+    if unknown := set(overrides) - set(FILE_COLUMNS):
         raise ValueError(
             f"columns maps standard names to yours, but {sorted(unknown)} are not among {[*COLUMNS, TARGET, LINEAR]}."
         )
@@ -84,8 +57,8 @@ def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) ->
     settled = {*overrides, *([TARGET, LINEAR] if {TARGET, LINEAR} & set(found) else [])}
     settled |= {"smiles", "selfies"} if {"smiles", "selfies"} & set(found) else set()
     free = [header for header in headers if header not in found.values()]
-    for name in (name for name in _SPELLINGS if name not in {*settled, ERROR}):
-        for pattern in _SPELLINGS[name]:
+    for name in (name for name in FILE_COLUMNS if name not in {*settled, ERROR}):
+        for pattern in FILE_COLUMNS[name].headers:
             if matches := [header for header in free if re.fullmatch(pattern, header.name)]:
                 found[name] = _only(name, matches)
                 break
@@ -97,7 +70,7 @@ def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) ->
 def header_score(texts: Sequence[str], overrides: Mapping[str, str | None]) -> int:
     """Count the cells of a row that look like headers."""
     named = {str(text).strip().casefold() for text in overrides.values()}
-    patterns = "|".join(pattern for patterns in _SPELLINGS.values() for pattern in patterns)
+    patterns = "|".join(pattern for column in FILE_COLUMNS.values() for pattern in column.headers)
     return sum(text.casefold() in named or bool(re.fullmatch(patterns, Header.read(0, text).name)) for text in texts)
 
 
@@ -109,28 +82,21 @@ def unit_factor(name: str, header: Header) -> float | None:
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
     if unit in ("", "/", "+", "-"):
         return scale if power else None
-    area, speed = (
-        re.fullmatch(r"(?:molecules|mol)?/?(c?m)-?2", unit),
-        re.fullmatch(r"/?([kc]?m)/?s(?:ec)?(?:-?1)?", unit),
-    )
-    if name in (TARGET, LINEAR, ERROR) and area:
-        return scale * _AREAS[area[1]]
-    if name in ("v_lsr", "line_width") and speed:
-        return scale * _SPEEDS[speed[1]]
-    if name == "t_rot" and unit.lstrip("/") in ("k", "kelvin", "mk"):
-        return scale * (1e-3 if "m" in unit else 1)
-    wanted = {"t_rot": "K", "v_lsr": "km/s", "line_width": "km/s"}.get(name, "cm^-2")
-    raise ValueError(f"The unit of the column {header.text!r} cannot be converted to {wanted}.")
+    wanted = FILE_COLUMNS[name].unit or PER_AREA
+    for pattern, factor in wanted.factors.items():
+        if re.fullmatch(pattern, unit):
+            return scale * factor
+    raise ValueError(f"The unit of the column {header.text!r} cannot be converted to {wanted.name}.")
 
 
 def _error_headers(headers: list[Header], density: Header | None) -> list[Header]:
     """Return the error of the density, or its errors up and down. A bare "error" belongs to the column before it."""
-    named = [header for header in headers if re.fullmatch(_SPELLINGS[ERROR][0] + _DIRECTION, header.name)]
+    named = [header for header in headers if re.fullmatch(COLUMNS[ERROR].headers[0] + _DIRECTION, header.name)]
     if named or density is None:
         return named[:2]
     following = (header for header in headers if header.position > density.position)
     bare = takewhile(
-        lambda header: re.fullmatch(_ERR + _DIRECTION, header.name) or header.text in ("±", "+/-"), following
+        lambda header: re.fullmatch(ERR + _DIRECTION, header.name) or header.text in ("±", "+/-"), following
     )
     return list(bare)[:2]
 

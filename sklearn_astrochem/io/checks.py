@@ -7,21 +7,14 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import quote
-from sklearn_astrochem.datasets.schema import COLUMNS, TARGET, text_column
+from sklearn_astrochem.io.headers import FILE_COLUMNS
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.labels import compare_label
+from sklearn_astrochem.table.checked import text_column
+from sklearn_astrochem.table.columns import COLUMNS, TARGET
 
 INVALID_STRUCTURE, INVALID_VALUE, MISMATCH = "invalid structure", "invalid value", "mismatch"
 FATAL = (INVALID_STRUCTURE, INVALID_VALUE, MISMATCH)
-
-# Values that are possible, but outside what molecular clouds are seen to have.
-_USUAL = {
-    TARGET: (8, 24),
-    "t_rot": (2, 5000),
-    "v_lsr": (-1000, 1000),
-    "line_width": (0.02, 500),
-    "vibrational_state": (0, 20),
-}
 
 
 class Finding(NamedTuple):
@@ -48,8 +41,10 @@ def find_problems(frame: pd.DataFrame) -> list[Finding]:
     findings += [
         Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in first.items() if row != earlier
     ]
-    for name in _USUAL.keys() & set(frame):
-        low, high = _USUAL[name]
+    for name, column in FILE_COLUMNS.items():
+        if name not in frame or not column.usual:
+            continue
+        low, high = column.usual
         unusual = frame[name][(frame[name] < low) | (frame[name] > high)]
         findings += [
             Finding(row, "implausible value", f"{name} is {value:.4g}, outside the usual {low} to {high}")

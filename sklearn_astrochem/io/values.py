@@ -5,12 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 
-from sklearn_astrochem.datasets.reading.cells import FLAGS, Array, Cells
-from sklearn_astrochem.datasets.reading.density import read_density
-from sklearn_astrochem.datasets.reading.headers import LINEAR, Header, unit_factor
-from sklearn_astrochem.datasets.reading.numbers import MISSING, plain
-from sklearn_astrochem.datasets.schema import COLUMNS, CONDITIONS, RULES, TARGET
-from sklearn_astrochem.limits import DETECTION
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.io.cells import FLAGS, ColumnParser
+from sklearn_astrochem.io.density import read_density
+from sklearn_astrochem.io.headers import LINEAR, Header, unit_factor
+from sklearn_astrochem.io.numbers import MISSING, plain
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
+from sklearn_astrochem.table.limits import DETECTION
 
 _LIMIT_CELL = re.compile(
     r"(?i)^(?:[<>≤≥]|upper|lower|u\.?l\.?|n\.?d\.?)$|(?:upper|lower)[- ]?lim|no[nt][- ]?detect|undetected"
@@ -20,7 +21,7 @@ _CITATION = re.compile(r"et al\b|^[A-Z][a-z]+\W+(?:19|20)\d\d[a-z]?\b|\((?:19|20
 _VIBRATION = r"(?<![A-Za-z])[vν]t?_?\d*\s*[=|]\s*(\d+)"
 
 
-def standard_columns(cells: Cells, scale: str | None, parentheses: str | None) -> pd.DataFrame:
+def standard_columns(cells: ColumnParser, scale: str | None, parentheses: str | None) -> pd.DataFrame:
     """Return the standard columns, then the others as they were, then the target if there is one."""
     if "smiles" not in cells and "selfies" not in cells:
         raise ValueError(
@@ -47,7 +48,7 @@ def standard_columns(cells: Cells, scale: str | None, parentheses: str | None) -
     return pd.DataFrame(values, cells.sheet.cells.index).infer_objects()
 
 
-def _check_places(cells: Cells) -> None:
+def _check_places(cells: ColumnParser) -> None:
     """Refuse sources that are references, and blanks that may mean "as above"."""
     sources = cells["source"] if "source" in cells else pd.Series("", cells.sheet.cells.index)
     if "source" not in cells.overrides and sources.map(_CITATION.search).any():
@@ -62,7 +63,7 @@ def _check_places(cells: Cells) -> None:
             )
 
 
-def _physical(cells: Cells, name: str) -> Array:
+def _physical(cells: ColumnParser, name: str) -> Array:
     if name == "isotopologue":
         texts = cells[name].map(plain).str.replace(r"[.,]0+$", "", regex=True)
         cells.note(name, ~texts.isin([*FLAGS, *MISSING]), "is not 0 or 1")
@@ -73,12 +74,11 @@ def _physical(cells: Cells, name: str) -> Array:
     )
     values *= (unit_factor(name, cells.headers[name]) if name in CONDITIONS else None) or 1
     cells.note(name, sides != DETECTION, "is a limit; give a value, or leave it empty")
-    is_allowed, cause = RULES[name]
-    cells.note(name, ~np.isnan(values) & ~is_allowed(values), cause)
+    cells.note(name, COLUMNS[name].forbids(values), COLUMNS[name].fault)
     return values
 
 
-def _other(cells: Cells, header: Header) -> pd.Series:
+def _other(cells: ColumnParser, header: Header) -> pd.Series:
     """Keep a column that has no standard name, unless ignoring it would change what the densities mean."""
     texts = cells.sheet.cells[header.position]
     hinted = texts.map(_LIMIT_CELL.search).any() or (_LIMIT_HEADER.search(header.name) and texts.any())

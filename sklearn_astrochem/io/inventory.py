@@ -7,12 +7,13 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sklearn_astrochem._tables import check_option, quote
-from sklearn_astrochem.datasets.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
-from sklearn_astrochem.datasets.loaders import as_dataset
-from sklearn_astrochem.datasets.reading.cells import Cells
-from sklearn_astrochem.datasets.reading.files import read_sheet
-from sklearn_astrochem.datasets.reading.values import standard_columns
-from sklearn_astrochem.datasets.schema import TARGET, text_column
+from sklearn_astrochem.io.cells import ColumnParser
+from sklearn_astrochem.io.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
+from sklearn_astrochem.io.files import read_sheet
+from sklearn_astrochem.io.values import standard_columns
+from sklearn_astrochem.table.checked import text_column
+from sklearn_astrochem.table.columns import TARGET
+from sklearn_astrochem.table.dataset import as_dataset
 
 _FINDINGS_SHOWN = 200
 
@@ -137,7 +138,7 @@ def _examine(
     check_option("scale", scale, [None, "linear", "log"])
     check_option("decimal", decimal, [None, ".", ","])
     check_option("parentheses", parentheses, [None, "exponent", "error"])
-    cells = Cells(read_sheet(table, columns or {}, names, sheet), columns or {}, decimal)
+    cells = ColumnParser(read_sheet(table, columns or {}, names, sheet), columns or {}, decimal)
     frame = standard_columns(cells, scale, parentheses)
     faulty = {fault.row for fault in cells.faults}
     found = [Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for row, cell, cause in cells.faults]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sklearn_astrochem.datasets.reading.files import BINARY_SUFFIXES, read_sheet, read_text
-from sklearn_astrochem.datasets.reading.headers import assign_columns
+from sklearn_astrochem.io.files import BINARY_SUFFIXES, read_sheet, read_text
+from sklearn_astrochem.io.headers import assign_columns
 
 # A formula header counts too, so that its CO is refused and not read as methanol.
 _HEADER = re.compile(r"(?im)^(?!#).*(?:smiles|selfies|\b(?:structure|species|formula|molecule)\b)")

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sklearn_astrochem.limits import DETECTION, LOWER, UPPER
+from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
 
 MISSING = frozenset(
     ["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots"]

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_astrochem.datasets import check_inventory, read_candidates, read_inventory
-from sklearn_astrochem.datasets.reading.numbers import NumberError, read_number
+from sklearn_astrochem.io.numbers import NumberError, read_number
 
 CLEAN = """species,smiles,Region,Tex (K),N (cm-2)
 NO,[N]=O,Hot Côre,12.5,1e14

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import refuse_rows, row_error
-from sklearn_astrochem.datasets.schema import text_column
+from sklearn_astrochem.table.checked import text_column
 
 UNKNOWN = -1
 
