@@ -4,29 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sklearn_astrochem.catalogue import resolve_labels
     from sklearn_astrochem.explain import ExmolExplainer
     from sklearn_astrochem.features import ConditionImputer, PhysicalFeatureUnion
     from sklearn_astrochem.regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, rank_candidates
     from sklearn_astrochem.vicgae import VICGAETransformer
 
-__version__ = "0.1.0"
-__all__ = [
-    "BootstrapEnsembleRegressor",
-    "ColumnDensityRegressor",
-    "ConditionImputer",
-    "ExmolExplainer",
-    "PhysicalFeatureUnion",
-    "VICGAETransformer",
-    "rank_candidates",
-]
+__version__ = "0.2.0"
+# Each public name, and the layer that it is imported from on first use, so that the command line starts at once.
+_LAYERS = {
+    "BootstrapEnsembleRegressor": "regression",
+    "ColumnDensityRegressor": "regression",
+    "ConditionImputer": "features",
+    "ExmolExplainer": "explain",
+    "PhysicalFeatureUnion": "features",
+    "VICGAETransformer": "vicgae",
+    "rank_candidates": "regression",
+    "resolve_labels": "catalogue",
+}
+__all__ = list(_LAYERS)
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that the command line starts at once."""
-    if name in __all__:
-        for layer in ("vicgae", "features", "regression", "explain"):
-            if found := getattr(import_module(f"{__name__}.{layer}"), name, None):
-                return found
+    if name in _LAYERS:
+        return getattr(import_module(f"{__name__}.{_LAYERS[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -1,12 +1,25 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and the folder for what is downloaded or calculated."""
 
+import shutil
 import tempfile
 from pathlib import Path
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write beside `path`, then move into place, so that a failure leaves the old file."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        draft.replace(path)
+    """Write beside `path`, then move into place, so that a failure leaves the old file. Its mode is kept."""
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(data)
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def cache_folder() -> Path:
+    """Return this package's folder in the user's cache."""
+    import pooch
+
+    return Path(pooch.os_cache("sklearn-astrochem"))

@@ -50,7 +50,7 @@ def candidates(data_file):
 
 @pytest.fixture(scope="session")
 def tmc1():
-    return load_tmc1(return_X_y=True)
+    return load_tmc1(edition=2021, return_X_y=True)
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,9 @@ import sys
 import pandas as pd
 import pytest
 
+from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.cli import main
+from sklearn_astrochem.datasets import load_tmc1
 from tests.helpers import ROOT, run_python
 
 TABLE = "species,smiles,region,N\n=2+2,CO,@Core,1e14\nHCN,C#N,@Core,1e13\nCS,[C]=S,Ridge,2e13\n"
@@ -21,8 +23,19 @@ def run(tmp_path, monkeypatch, capfd):
     return lambda line: (main(line.split()), *capfd.readouterr())
 
 
-def test_predict_echoes_formulae_and_matches_the_library(run, tmc1_model):
-    status, out, err = run("predict tmc1 CO --candidates list.smi --threshold 12")
+def test_labels_names_and_smiles(run):
+    out = run("predict tmc1 HC3N glycine CC=S --label CO CCS --smiles CO")[1]
+    assert set(pd.read_csv(io.StringIO(out))["label"]) == {"HC3N", "NH2CH2COOH", "CH3CHS", "CO", "C2S", "CH3OH"}
+
+
+def test_own_molecules(run, tmp_path):
+    (tmp_path / "more.csv").write_text("label,smiles,name\nc-C4H8O,C1CCOC1,oxolane\n")
+    assert "C1CCOC1,c-C4H8O,oxolane" in run("predict tmc1 oxolane --add-molecules more.csv")[1]
+
+
+def test_predict_echoes_formulae_and_matches_the_library(run):
+    tmc1_model = ColumnDensityRegressor().fit(*load_tmc1(limits=True, return_X_y=True))
+    status, out, err = run("predict tmc1 methanol --candidates list.smi --threshold 12")
     table = pd.read_csv(io.StringIO(out))
     assert status == 0
     assert table["formula"].fillna("").tolist() == ["CH4O", "C2H6O", ""]
@@ -32,17 +45,17 @@ def test_predict_echoes_formulae_and_matches_the_library(run, tmc1_model):
 
 def test_a_terminal_gets_aligned_columns(run, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    assert run("predict tmc1 CO")[1].split()[:4] == ["smiles", "formula", "prediction", "std"]
+    assert run("predict tmc1 HCN")[1].split()[:4] == ["label", "name", "smiles", "prediction"]
 
 
 def test_csv_cells_stay_text(run):
-    assert run("predict mine.csv CCO --environment @core -o out.csv")[:2] == (0, "")
+    assert run("predict mine.csv ethanol --environment @core -o out.csv")[:2] == (0, "")
     assert pd.read_csv("out.csv")[["environment", "nearest_species"]].to_numpy().tolist() == [["'@Core", "'=2+2"]]
 
 
 def test_explain(run):
     status, out, _ = run("explain tmc1 C=CC#N")
-    assert (status, out[:14]) == (0, "C3H3N (C=CC#N)")
+    assert (status, out[:32]) == (0, "CH2CHCN (vinyl cyanide, C=CC#N):")
     assert "replaced by" in out
 
 
@@ -59,24 +72,26 @@ def test_report(run, tmp_path):
 
 
 def test_reading_options(run):
-    assert run("predict logs.csv CO --scale log")[0] == run("predict wrong.csv CO --on-mismatch keep")[0] == 0
+    assert run("predict logs.csv HCN --scale log")[0] == run("predict wrong.csv HCN --on-mismatch keep")[0] == 0
 
 
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("predict nowhere.csv CO", "no file"),
+        ("predict nowhere.csv HCN", "no file"),
         ("predict tmc1", "at least one"),
-        ("predict tmc1 HC3N", "'HC3N' is not valid SMILES"),
-        ("predict tmc1 CO --candidates nowhere", "nowhere: No such file"),
-        ("predict mine.csv CO --environment Disk", "Ridge"),
-        ("predict logs.csv CO", "--scale 'log'"),
-        ("predict wrong.csv CO", "--on-mismatch 'keep'"),
-        ("predict mine.csv CO -o ./mine.csv", "is an input"),
+        ("predict tmc1 C2H4O2", "methyl formate"),
+        ("predict tmc1 CO CCS", "carbon monoxide (CO) as a label, but methanol (CH3OH) as SMILES. Write --label CO or"),
+        ("explain tmc1 CCS", "--smiles CCS"),
+        ("predict tmc1 HCN --candidates nowhere", "nowhere: No such file"),
+        ("predict mine.csv HCN --environment Disk", "Ridge"),
+        ("predict logs.csv HCN", "--scale 'log'"),
+        ("predict wrong.csv HCN", "--on-mismatch 'keep'"),
+        ("predict mine.csv HCN -o ./mine.csv", "is an input"),
         ("report tmc1 --candidates list.smi -o list.smi", "is an input"),
         ("report tmc1 -o no/such/folder.html", "does not exist"),
         ("report wrong.csv -o mine.csv", "needs mending"),
-        ("explain mine.csv CO", "--environment"),
+        ("explain mine.csv HCN", "--environment"),
         ("check .", "directory"),
     ],
 )

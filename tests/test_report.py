@@ -31,7 +31,7 @@ def page():
 
 def test_default_report(page, tmc1):
     assert "The model has skill" in page
-    assert "model-assigned" in page
+    assert "A model transcribed" in page
     assert not re.search(r'(?:src|href)="(?!data:)', page)
     headline = listed(page, "headline")
     assert len(headline) == 20
@@ -39,7 +39,7 @@ def test_default_report(page, tmc1):
 
 
 def test_candidates_are_sorted_onto_lists():
-    page = make_report(load_tmc1(), ["CC=S", "S=C=S", C60, "C#N", "[13CH]#N", "<b>"])
+    page = make_report(load_tmc1(edition=2021), ["CC=S", "S=C=S", C60, "C#N", "[13CH]#N", "<b>"])
     lists = [listed(page, name) for name in ("headline", "nonpolar", "outside", "detected", "relatives")]
     assert lists == [["CC=S"], ["S=C=S"], [C60], ["C#N"], ["[13CH]#N"]]
     assert "Row 5: <code>&lt;b&gt;</code> is not valid SMILES" in page

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from sklearn_astrochem import __version__
 
 _INVENTORY = "a table of your own, tmc1 or orion-kl"
-_CANDIDATES = "SMILES, one to a line, or a table with a smiles or selfies column"
+_CANDIDATES = "one molecule to a line, or a table with a column of structures or labels"
+_MOLECULE = "a label, a name or SMILES"
 _OPTIONS = "columns|names|sheet|scale|decimal|parentheses|on_mismatch"
 
 
@@ -65,13 +66,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     for command in (predict, explain, check):
         command.add_argument("inventory", metavar="INVENTORY", help=_INVENTORY)
-    predict.add_argument("molecules", metavar="MOLECULE", nargs="*", help="SMILES, not formulae: CO is methanol")
-    explain.add_argument("molecule", metavar="MOLECULE", help="SMILES, not a formula: CO is methanol")
+    predict.add_argument("molecules", metavar="MOLECULE", nargs="*", help=_MOLECULE)
+    explain.add_argument("molecule", metavar="MOLECULE", nargs="?", help=_MOLECULE)
     report.add_argument(
         "--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: neighbours of the detected species)"
     )
     predict.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
     for command in (predict, explain):
+        for flag, words in [("--label", "labels or names: CO is carbon monoxide"), ("--smiles", "CO is methanol")]:
+            command.add_argument(flag, metavar="MOLECULE", nargs="+", action="extend", default=[], help=words)
         command.add_argument("--environment", metavar="NAME", help="one of the inventory's environments")
         command.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
@@ -84,6 +87,9 @@ def _parser() -> argparse.ArgumentParser:
         )
         reading.add_argument(
             "--names", metavar="A,B,C", type=lambda text: text.split(","), help="headers for a table with none"
+        )
+        reading.add_argument(
+            "--add-molecules", metavar="FILE", help="CSV with label and smiles, to extend the catalogue"
         )
         reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
         reading.add_argument("--scale", choices=["linear", "log"], help="that of the column densities")

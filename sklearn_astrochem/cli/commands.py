@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +10,22 @@ import pandas as pd
 from tqdm import tqdm
 
 from sklearn_astrochem._files import write_whole
-from sklearn_astrochem._tables import quote
+from sklearn_astrochem.catalogue.comparing import describe
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.cli.molecules import listed_molecules, own_catalogue, typed_molecules
 from sklearn_astrochem.cli.output import output_path, printable, say, write_table
-from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_candidates, read_inventory
+from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_inventory
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
 from sklearn_astrochem.explain import ExmolExplainer
 from sklearn_astrochem.io.checks import FATAL
-from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.regression import ColumnDensityRegressor, rank_candidates
 from sklearn_astrochem.table.columns import COLUMNS
 
-_PUBLISHED = {"tmc1": ("TMC-1", load_tmc1), "orion-kl": ("Orion KL", fetch_orion_kl)}
+_PUBLISHED = {"tmc1": ("TMC-1", partial(load_tmc1, limits=True)), "orion-kl": ("Orion KL", fetch_orion_kl)}
 _TERMINAL_COLUMNS = (
+    "label",
+    "name",
     "smiles",
-    "formula",
     "source",
     "environment",
     "prediction",
@@ -41,7 +43,7 @@ def report(args: Namespace) -> int:
     """Write the HTML report."""
     from sklearn_astrochem.report import make_report
 
-    path, candidates = _output(args), _candidates(args)
+    path, candidates = _output(args), listed_molecules(args)
     title = _PUBLISHED[args.inventory][0] if args.inventory in _PUBLISHED else Path(args.inventory).stem
     write_whole(path, make_report(_inventory(args), candidates, title=title, progress=sys.stderr.isatty()).encode())
     say(f"Wrote {path}")
@@ -50,15 +52,21 @@ def report(args: Namespace) -> int:
 
 def predict(args: Namespace) -> int:
     """Rank the molecules given as arguments and in a file."""
-    if not (args.molecules or args.candidates):
+    if not (args.molecules or args.label or args.smiles or args.candidates):
         raise ValueError("Give at least one MOLECULE, or --candidates FILE.")
     path = _output(args) if args.output else None
-    typed = read_molecules(args.molecules).row_smiles()
-    listed = _candidates(args)
+    typed = typed_molecules(args.molecules, args)
+    listed = listed_molecules(args)
     molecules = typed + ([] if listed is None else listed.tolist())
     dataset = _inventory(args)
     model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
-    options = {"environment": args.environment, "source": args.source, "threshold": args.threshold, "errors": "nan"}
+    options = {
+        "environment": args.environment,
+        "source": args.source,
+        "threshold": args.threshold,
+        "errors": "nan",
+        "catalogue": own_catalogue(args),
+    }
     starts = tqdm(range(0, len(molecules), _BATCH), "Predicting", disable=None, delay=1, leave=False)
     ranking = pd.concat([rank_candidates(model, molecules[start : start + _BATCH], **options) for start in starts])
     ranking = ranking.sort_values("prediction", ascending=False, kind="stable")
@@ -66,15 +74,17 @@ def predict(args: Namespace) -> int:
         ranking if (ranking["problem"] != "").any() else ranking.drop(columns="problem"), path, _TERMINAL_COLUMNS
     )
     if path:
-        for text, species in zip(typed, read_molecules(typed).per_row(), strict=True):
-            say(f"{text} is {species.formula}")
+        for smiles in typed:
+            say(f"{smiles} is {describe(smiles, Catalogue.of(options['catalogue']))}")
         say(f"Wrote {path}")
     return 0
 
 
 def explain(args: Namespace) -> int:
     """Print one molecule's counterfactuals."""
-    read_molecules([args.molecule])
+    typed = typed_molecules([args.molecule] if args.molecule else [], args)
+    if len(typed) != 1:
+        raise ValueError("Give one MOLECULE.")
     dataset = _inventory(args)
     explainer = ExmolExplainer().fit(dataset.data, dataset.target)
     sites = explainer.sites_.select(args.source, args.environment)
@@ -82,7 +92,7 @@ def explain(args: Namespace) -> int:
         raise ValueError(
             f"Choose with --environment or --source among {[explainer.sites_.names[site] for site in sites]}."
         )
-    print(printable(repr(explainer.explain(args.molecule, args.environment, notation="smiles", source=args.source))))
+    print(printable(repr(explainer.explain(typed[0], args.environment, notation="smiles", source=args.source))))
     return 0
 
 
@@ -114,27 +124,10 @@ def _reading_options(args: Namespace) -> dict[str, Any]:
     if not Path(args.inventory).expanduser().exists():
         raise ValueError(f"There is no file {args.inventory!r}. INVENTORY is a file, tmc1 or orion-kl.")
     options = {name: getattr(args, name) for name in ("names", "sheet", "scale", "decimal", "parentheses")}
-    return {"columns": dict(args.columns or []), **options}
-
-
-def _candidates(args: Namespace) -> pd.Series | None:
-    """Read the candidates as SMILES, and say which rows are bad. Those stay, so that results list them."""
-    if not args.candidates:
-        return None
-    molecules = read_molecules(read_candidates(args.candidates), errors="nan")
-    values = molecules.values
-    for position, cause in list(molecules.problems.items())[:20]:
-        say(f"Row {values.index[position]} of {args.candidates}: {quote(values.iloc[position])} {cause}")
-    if not molecules.species:
-        raise ValueError(f"{args.candidates} holds no readable molecule.")
-    if molecules.notation == "smiles":
-        return molecules.values
-    written = zip(molecules.codes, molecules.values, strict=True)
-    return pd.Series(
-        [to_smiles(molecules.species[code]) if code >= 0 else f"SELFIES {text}" for code, text in written],
-        molecules.values.index,
-    )
+    return {"columns": dict(args.columns or []), "catalogue": own_catalogue(args), **options}
 
 
 def _output(args: Namespace) -> Path:
-    return output_path(args.output, [args.inventory, args.candidates, TMC1_PATH, orion_kl_path(None)])
+    return output_path(
+        args.output, [args.inventory, args.candidates, args.add_molecules, TMC1_PATH, orion_kl_path(None)]
+    )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sklearn_astrochem._files import cache_folder
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.table.columns import TARGET
 from sklearn_astrochem.table.dataset import as_dataset
@@ -38,22 +39,27 @@ _ORION_KL = (
     "Scolati et al. 2023 (doi:10.5281/zenodo.7675609)."
 )
 _TMC1 = (
-    "TMC-1: 86 published column densities, 85 as listed by Toru Shay et al. 2025 (ApJ 985, 123) and OCS as "
-    "listed by Lee et al. 2021 (ApJL 917, L6). They were read from a transcription, apparently that of "
-    "github.com/rehamelkholy/TMC-1 (CC BY 4.0), and not checked against the journals. The structures are "
-    "model-assigned, and checked against each formula and charge."
+    "TMC-1: published column densities, each with its reference. A model transcribed the figures and assigned the "
+    "structures, which are checked against each formula and charge. The 2021 edition is as listed by Toru Shay et al. "
+    "2025 (ApJ 985, 123), with OCS from Lee et al. 2021 (ApJL 917, L6). The later rows are mostly as listed by "
+    "El-Kholy & Hayman 2026 (github.com/rehamelkholy/TMC-1, CC BY 4.0), and about half were checked against the "
+    "papers' abstracts. The table is not complete."
 )
+_TMC1_EDITIONS = (2021, 2026)
 
 
-def load_tmc1(*, return_X_y: bool = False) -> Any:
+def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = False) -> Any:
     """Load the bundled inventory of the dark cloud TMC-1.
 
-    The figures are published measurements, read from a transcription and not checked against
-    the journals. The structures are model-assigned, and checked against each formula and
-    charge. ``DESCR`` has the credits.
+    The figures are published measurements. A model transcribed them and assigned the structures,
+    which are checked against each formula and charge. ``DESCR`` has the credits.
 
     Parameters
     ----------
+    edition : {2026, 2021}, default=2026
+        All rows, or those that were listed in 2021.
+    limits : bool, default=False
+        Whether to add the upper limits, with a ``limit`` column. Only ColumnDensityRegressor can fit those.
     return_X_y : bool, default=False
         Whether to return only ``(data, target)``.
 
@@ -67,9 +73,15 @@ def load_tmc1(*, return_X_y: bool = False) -> Any:
     --------
     >>> X, y = load_tmc1(return_X_y=True)
     >>> len(X), list(X.columns)
-    (86, ['species', 'smiles', 'reference'])
+    (171, ['species', 'smiles', 'reference'])
     """
-    return as_dataset(pd.read_csv(TMC1_PATH, encoding="utf-8"), _TMC1, return_X_y)
+    if edition not in _TMC1_EDITIONS:
+        raise ValueError(f"edition must be one of {list(_TMC1_EDITIONS)}, not {edition!r}.")
+    frame = pd.read_csv(TMC1_PATH, encoding="utf-8", keep_default_na=False)
+    frame = frame[frame["edition"] <= edition].drop(columns="edition").replace({"limit": {"": "none"}})
+    if not limits:
+        frame = frame[frame["limit"] == "none"].drop(columns="limit")
+    return as_dataset(frame.reset_index(drop=True), _TMC1, return_X_y)
 
 
 def fetch_orion_kl(
@@ -110,9 +122,7 @@ def fetch_orion_kl(
 
 def orion_kl_path(data_home: str | os.PathLike[str] | None) -> Path:
     """Return where the Orion KL file is kept."""
-    import pooch
-
-    folder = data_home or os.environ.get("SKLEARN_ASTROCHEM_DATA") or pooch.os_cache("sklearn-astrochem")
+    folder = data_home or os.environ.get("SKLEARN_ASTROCHEM_DATA") or cache_folder()
     return Path(folder).expanduser() / ORION_KL_FILE
 
 

@@ -16,6 +16,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed
+from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
 from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
@@ -39,7 +40,7 @@ from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.columns import COLUMNS, Role
 from sklearn_astrochem.table.limits import refuse_limits
 
-_NEAREST = ("smiles", "edit", "similarity", "delta")
+_NEAREST = ("smiles", "label", "edit", "similarity", "delta")
 
 
 class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, TableEstimator):
@@ -88,8 +89,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
     >>> from sklearn_astrochem.datasets import load_tmc1
     >>> explainer = ExmolExplainer().fit(*load_tmc1(return_X_y=True))
     >>> candidates = explainer.explain("C#CC#N").candidates.set_index("smiles")
-    >>> candidates.loc["C#CC#CC#N", "formula"]
-    'C5HN'
+    >>> candidates.loc["C#CC#CC#N", "label"]
+    'HC5N'
     """
 
     __metadata_request__predict: ClassVar = {"return_std": True}
@@ -242,7 +243,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         table = pd.DataFrame(
             {
                 "smiles": pd.array(texts, dtype="str"),
-                "formula": [one.formula for one in species],
+                **naming_columns(species),
                 "edit": [proposal.words for proposal in found.values()],
                 "kind": [proposal.kind for proposal in found.values()],
                 "similarity": np.nan,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.explain.bridge import to_examples
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.formulae import element_counts
@@ -29,7 +30,7 @@ class Explanation:
     threshold : float
         The change in dex that makes a candidate a counterfactual.
     candidates : DataFrame
-        Most similar first: ``smiles``, ``formula``, the ``edit`` in words, its ``kind``,
+        Most similar first: ``smiles``, ``label``, ``name``, ``formula``, the ``edit`` in words, its ``kind``,
         ``similarity``, ``prediction``, ``delta``, ``std`` if the model has it, and ``in_inventory``.
     counterfactuals : DataFrame
         A varied few of those that pass the threshold, with their ``direction``, "up" or "down".
@@ -105,10 +106,13 @@ class Explanation:
             f"{name} {value:.3g}" if isinstance(value, float) else f"{name} {value}"
             for name, value in self.conditions.items()
         )
-        return f"{self.formula} ({self.smiles}): log N = {self.prediction:.2f}{error}" + (f" at {held}" if held else "")
+        label, name = label_and_name(Species.from_smiles(self.smiles))
+        return f"{label} ({', '.join(filter(None, [name, self.smiles]))}): log N = {self.prediction:.2f}{error}" + (
+            f" at {held}" if held else ""
+        )
 
     def __repr__(self) -> str:
-        shown = self.counterfactuals.drop(columns=["kind", "direction"])
+        shown = self.counterfactuals.drop(columns=["formula", "kind", "direction"])
         table = [shown.to_string(index=False, float_format="{:.2f}".format)] if len(shown) else []
         return "\n".join([self.headline(), f"{len(self.candidates)} candidates scored.", *table, *self.notes])
 

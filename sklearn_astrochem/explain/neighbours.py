@@ -10,7 +10,7 @@ from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.candidates import collect, edit_proposals
 from sklearn_astrochem.explain.plausibility import is_plausible
 from sklearn_astrochem.molecules import Species, quiet_rdkit
-from sklearn_astrochem.molecules.descriptors import COMPOSITION, composition
+from sklearn_astrochem.molecules.descriptors import count_of
 
 _MOST_BASES = 100
 _MOST_EDITS = 250
@@ -52,4 +52,4 @@ def _parts(species: Species) -> set[Any]:
         for atom in graph.GetAtoms()
     }
     bonds = {frozenset([bond.GetBeginAtom().GetSymbol(), bond.GetEndAtom().GetSymbol()]) for bond in graph.GetBonds()}
-    return {(species.charge, composition(species)[COMPOSITION.index("radical")]), *atoms, *bonds}
+    return {(species.charge, count_of(species, "radical")), *atoms, *bonds}

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import quote
+from sklearn_astrochem.catalogue.comparing import compare_label
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.headers import FILE_COLUMNS
 from sklearn_astrochem.molecules import Species, read_molecules
-from sklearn_astrochem.molecules.labels import compare_label
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import COLUMNS, TARGET
 
@@ -25,7 +26,7 @@ class Finding(NamedTuple):
     message: str
 
 
-def find_problems(frame: pd.DataFrame) -> list[Finding]:
+def find_problems(frame: pd.DataFrame, catalogue: Catalogue) -> list[Finding]:
     """Check a table with standard names, whose index numbers its rows."""
     molecules = read_molecules(frame, errors="nan")
     rows, written = frame.index.tolist(), molecules.values.fillna("").tolist()
@@ -34,7 +35,9 @@ def find_problems(frame: pd.DataFrame) -> list[Finding]:
     ]
     good = np.flatnonzero(molecules.codes >= 0)
     labels = text_column(frame, "species")
-    findings += _label_findings([(rows[i], labels[i], written[i], molecules.species[molecules.codes[i]]) for i in good])
+    findings += _label_findings(
+        [(rows[i], labels[i], written[i], molecules.species[molecules.codes[i]]) for i in good], catalogue
+    )
 
     measured = frame.filter([*COLUMNS, TARGET]).assign(**{molecules.notation: molecules.codes}).iloc[good]
     first = measured.assign(row=measured.index).groupby(list(measured.columns), dropna=False)["row"].transform("first")
@@ -53,18 +56,20 @@ def find_problems(frame: pd.DataFrame) -> list[Finding]:
     return findings
 
 
-def _label_findings(rows: list[tuple[int, str, str, Species]]) -> Iterator[Finding]:
+def _label_findings(rows: list[tuple[int, str, str, Species]], catalogue: Catalogue) -> Iterator[Finding]:
     compared: dict[tuple[str, Species], str | None] = {}
     first: dict[str, tuple[int, str, Species]] = {}
     for row, label, structure, species in rows:
         if not label:
             continue
         if (label, species) not in compared:
-            compared[label, species] = compare_label(label, species)
+            compared[label, species] = compare_label(label, species, catalogue)
         difference = compared[label, species]
         if difference is None:
             yield Finding(
-                row, "unchecked", f"the label {quote(label)} is not a formula, so its structure was not checked"
+                row,
+                "unchecked",
+                f"the label {quote(label)} is neither a formula nor a known name, so its structure was not checked",
             )
         elif difference:
             yield Finding(

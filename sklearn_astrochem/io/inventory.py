@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sklearn_astrochem._tables import check_option, quote
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.cells import ColumnParser
 from sklearn_astrochem.io.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
 from sklearn_astrochem.io.files import read_sheet
@@ -27,6 +28,7 @@ def read_inventory(
     scale: str | None = None,
     decimal: str | None = None,
     parentheses: str | None = None,
+    catalogue: pd.DataFrame | None = None,
     on_mismatch: str = "raise",
     return_X_y: bool = False,
 ) -> Any:
@@ -50,6 +52,8 @@ def read_inventory(
         The decimal mark, if the numbers do not settle it.
     parentheses : {"exponent", "error"}, optional
         Whether a density of ``1.2(13)`` is 1.2e13 or 1.2 ± 1.3, if the header does not settle it.
+    catalogue : DataFrame, optional
+        From `load_catalogue`, if you have added rows to it.
     on_mismatch : {"raise", "keep"}, default="raise"
         Whether a label that contradicts its structure stops the reading, or the structure is trusted.
     return_X_y : bool, default=False
@@ -69,7 +73,7 @@ def read_inventory(
     1     HCN    C#N  upper                12.0
     """
     check_option("on_mismatch", on_mismatch, ["raise", "keep"])
-    frame, findings = _examine(path, columns, names, sheet, scale, decimal, parentheses)
+    frame, findings = _examine(path, columns, names, sheet, scale, decimal, parentheses, catalogue)
     if TARGET not in frame:
         raise ValueError(
             f"Found no column densities among {quote(list(frame.columns), 300)}. Call their column N or logN, "
@@ -98,6 +102,7 @@ def check_inventory(
     scale: str | None = None,
     decimal: str | None = None,
     parentheses: str | None = None,
+    catalogue: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """List the problems in a table, which need not have column densities.
 
@@ -105,7 +110,7 @@ def check_inventory(
     ----------
     table : DataFrame, Bunch or path
         Anything that `read_inventory` takes, or that a loader returns.
-    columns, names, sheet, scale, decimal, parentheses
+    columns, names, sheet, scale, decimal, parentheses, catalogue
         As for `read_inventory`.
 
     Returns
@@ -114,7 +119,7 @@ def check_inventory(
         The ``row`` (the line of a text file or spreadsheet, otherwise the position from 0), ``species``,
         ``problem`` and ``message``. The problems are "invalid structure", "invalid value", "mismatch"
         of label and structure, "two structures" for one label, "duplicate", "implausible value", and
-        "unchecked" for a label that is no formula.
+        "unchecked" for a label that is neither a formula nor a known name.
 
     Examples
     --------
@@ -122,7 +127,14 @@ def check_inventory(
     "the structure 'CO' is CH4O, which differs from the label in formula"
     """
     return _examine(
-        table.frame if isinstance(table, Bunch) else table, columns, names, sheet, scale, decimal, parentheses
+        table.frame if isinstance(table, Bunch) else table,
+        columns,
+        names,
+        sheet,
+        scale,
+        decimal,
+        parentheses,
+        catalogue,
     )[1]
 
 
@@ -134,15 +146,17 @@ def _examine(
     scale: str | None,
     decimal: str | None,
     parentheses: str | None,
+    catalogue: pd.DataFrame | None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     check_option("scale", scale, [None, "linear", "log"])
     check_option("decimal", decimal, [None, ".", ","])
     check_option("parentheses", parentheses, [None, "exponent", "error"])
     cells = ColumnParser(read_sheet(table, columns or {}, names, sheet), columns or {}, decimal)
-    frame = standard_columns(cells, scale, parentheses)
+    known = Catalogue.of(catalogue)
+    frame = standard_columns(cells, scale, parentheses, known)
     faulty = {fault.row for fault in cells.faults}
     found = [Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for row, cell, cause in cells.faults]
-    found += [one for one in find_problems(frame) if one.problem != "implausible value" or one.row not in faulty]
+    found += [one for one in find_problems(frame, known) if one.problem != "implausible value" or one.row not in faulty]
     labels = dict(zip(frame.index, text_column(frame, "species"), strict=True))
     records = [(row, labels[row], problem, message) for row, problem, message in sorted(found)]
     return frame, pd.DataFrame(records, columns=["row", "species", "problem", "message"])

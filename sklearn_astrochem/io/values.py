@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.catalogue.comparing import labels_to_smiles
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.cells import FLAGS, ColumnParser
 from sklearn_astrochem.io.density import read_density
 from sklearn_astrochem.io.headers import LINEAR, Header, unit_factor
@@ -21,16 +23,22 @@ _CITATION = re.compile(r"et al\b|^[A-Z][a-z]+\W+(?:19|20)\d\d[a-z]?\b|\((?:19|20
 _VIBRATION = r"(?<![A-Za-z])[vν]t?_?\d*\s*[=|]\s*(\d+)"
 
 
-def standard_columns(cells: ColumnParser, scale: str | None, parentheses: str | None) -> pd.DataFrame:
+def standard_columns(
+    cells: ColumnParser, scale: str | None, parentheses: str | None, catalogue: Catalogue
+) -> pd.DataFrame:
     """Return the standard columns, then the others as they were, then the target if there is one."""
-    if "smiles" not in cells and "selfies" not in cells:
+    if not any(name in cells for name in ("species", "smiles", "selfies")):
         raise ValueError(
-            f"The table has no column of structures, only {cells.sheet.headers}. Add one called smiles or selfies: "
-            "a formula does not say which isomer is meant, and read as SMILES, CO would be methanol."
+            f"The table has no column of labels or structures, such as species or smiles, only {cells.sheet.headers}."
         )
     _check_places(cells)
     texts = [name for name in ("species", "smiles", "selfies", "source", "environment") if name in cells]
     values: dict[str, object] = {name: cells[name].replace("", None) for name in texts}
+    if "smiles" not in cells and "selfies" not in cells:
+        values = {
+            "species": values["species"],
+            "smiles": labels_to_smiles(cells["species"].tolist(), catalogue),
+        } | values
     values |= {
         name: _physical(cells, name) for name in (*CONDITIONS, "vibrational_state", "isotopologue") if name in cells
     }

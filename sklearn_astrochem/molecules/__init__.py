@@ -1,7 +1,7 @@
 """Reading molecules, and telling species and families apart."""
 
 from sklearn_astrochem.molecules.collection import Molecules, molecule_column, read_molecules
-from sklearn_astrochem.molecules.parsing import MAX_ATOMS, MoleculeError, parse, quiet_rdkit
+from sklearn_astrochem.molecules.parsing import MAX_ATOMS, MoleculeError, Unreadable, parse, quiet_rdkit
 from sklearn_astrochem.molecules.species import Species
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "MoleculeError",
     "Molecules",
     "Species",
+    "Unreadable",
     "molecule_column",
     "parse",
     "quiet_rdkit",

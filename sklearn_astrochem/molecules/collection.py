@@ -156,7 +156,8 @@ def _molecule_label(frame: pd.DataFrame, notation: str | None) -> Any:
         return frame.columns[0]
     raise ValueError(
         f"Expected a column of structures called {notation or 'smiles'!r}, but the columns are "
-        f"{quote(list(frame.columns), 200)}. Formulae cannot stand in: as SMILES, CO is methanol."
+        f"{quote(list(frame.columns), 200)}. Labels cannot stand in, since as SMILES, CO is methanol. "
+        "Get their structures from resolve_labels or read_inventory."
     )
 
 

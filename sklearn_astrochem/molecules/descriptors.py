@@ -27,6 +27,11 @@ def composition(species: Species) -> tuple[int, ...]:
     return _describe(species.family)[0]
 
 
+def count_of(species: Species, name: str) -> int:
+    """Return one of the counts named in COMPOSITION."""
+    return composition(species)[COMPOSITION.index(name)]
+
+
 def compositions(species: Sequence[Species]) -> Array:
     """Return `composition` for each species, as a matrix."""
     return np.array([composition(one) for one in species], dtype=float).reshape(-1, len(COMPOSITION))

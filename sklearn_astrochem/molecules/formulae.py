@@ -27,4 +27,9 @@ def format_formula(atoms: Atoms, charge: int) -> str:
     for element, mass in sorted(atoms, key=lambda atom: (first.get(atom[0], 2), atom)):
         name, count = isotope_name(element, mass), atoms[element, mass]
         parts.append((f"[{name}]" if name[0].isdigit() else name) + (str(count) if count > 1 else ""))
-    return "".join(parts) + {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+d}")
+    return "".join(parts) + charge_suffix(charge)
+
+
+def charge_suffix(charge: int) -> str:
+    """Write a net charge as it follows a formula."""
+    return {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+d}")

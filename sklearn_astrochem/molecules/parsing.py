@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -35,6 +36,20 @@ class MoleculeError(ValueError):
     """One molecule cannot be read. The message continues the sentence "<input> ..."."""
 
 
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands in a list of molecules for text that is already known to be none, so that its row is kept."""
+
+    text: str
+    cause: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return repr(self.text)
+
+
 @contextmanager
 def quiet_rdkit() -> Iterator[None]:
     """Silence RDKit's log, then restore it. The lock keeps threads from restoring it out of turn."""
@@ -44,6 +59,8 @@ def quiet_rdkit() -> Iterator[None]:
 
 def parse(value: Any, notation: str = "smiles") -> Chem.Mol:
     """Return a new sanitised molecule, or raise MoleculeError."""
+    if isinstance(value, Unreadable):
+        raise MoleculeError(value.cause)
     if isinstance(value, Chem.Mol):
         _check_size(value)
         return _parse_smiles(Chem.MolToSmiles(value))

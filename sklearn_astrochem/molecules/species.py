@@ -17,6 +17,7 @@ TRIHYDROGEN = "[H][H][H]"
 _ATOM = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?")
 _ELEMENT = re.compile(r"[A-Z][a-z]?")
 _ISOTOPE = re.compile(r"\[\d")
+_STEREO = re.compile(r"[@=]")
 _NOT_SINGLE = Chem.MolFromSmarts("*!-*")
 _CHARGED = Chem.MolFromSmarts("[!+0]")
 _ACHIRAL = Chem.ChiralType.CHI_UNSPECIFIED
@@ -72,6 +73,18 @@ class Species(NamedTuple):
     def family(self) -> "Species":
         """The main isotopologue."""
         return Species(self.parent_skeleton, self.charge, self.parent_skeleton)
+
+    @property
+    def flat(self) -> "Species":
+        """The main isotopologue without its stereochemistry."""
+        if not _STEREO.search(self.parent_skeleton):
+            return self.family
+        graph = self.family.graph()
+        Chem.RemoveStereochemistry(graph)
+        for bond in graph.GetBonds():
+            bond.SetBondType(Chem.BondType.SINGLE)
+        skeleton = Chem.MolToSmiles(Chem.RemoveHs(graph, sanitize=False), allHsExplicit=True)
+        return Species(skeleton, self.charge, skeleton)
 
     @property
     def is_isotopologue(self) -> bool:

@@ -5,18 +5,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sklearn_astrochem.catalogue.names import caption
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.molecules.names import typeset
 from sklearn_astrochem.plotting.style import COLOURS, LOG_N, Display, legend
 from sklearn_astrochem.regression import rank_candidates
 
 
 def _names(ranking: pd.DataFrame) -> list[str]:
-    """Name each row by its typeset formula, with its SMILES where isomers would share a name."""
+    """Name each row by its label and name, with its SMILES where isomers would share a name."""
     rows = pd.DataFrame(
         {"species": read_molecules(ranking["smiles"]).per_row(), "smiles": ranking["smiles"].to_numpy()}
     )
-    rows["name"] = rows["species"].map(typeset)
+    rows["name"] = rows["species"].map(caption)
     shared = rows.groupby("name")["species"].transform("nunique") > 1
     return rows["name"].where(~shared, rows["name"] + "  " + rows["smiles"]).tolist()
 
@@ -61,7 +61,7 @@ class RankingDisplay(Display):
     >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
     >>> display = RankingDisplay.from_estimator(model, ["C#CC#N", "N#CC#[NH+]"])
     >>> display.ax_.get_yticklabels()[0].get_text()
-    'HC₃N'
+    'HC₃N (cyanoacetylene)'
     """
 
     def __init__(self, ranking: pd.DataFrame) -> None:
@@ -85,7 +85,7 @@ class RankingDisplay(Display):
             _places(self.ranking),
         )
         if len(set(places)) > 1:
-            names = [f"{name} ({place})" for name, place in zip(names, places, strict=True)]
+            names = [f"{name}, {place}" for name, place in zip(names, places, strict=True)]
         else:
             ax.set_title("".join(places[:1]), fontsize="medium", parse_math=False)
         _draw_rows(ax, self.ranking, names)

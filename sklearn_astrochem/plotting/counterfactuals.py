@@ -5,9 +5,9 @@ import math
 import textwrap
 from typing import Any, Self
 
+from sklearn_astrochem.catalogue.names import label_and_name, typeset
 from sklearn_astrochem.explain import Explanation
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.names import typeset
 from sklearn_astrochem.plotting.structures import draw_png
 from sklearn_astrochem.plotting.style import COLOURS, Display
 
@@ -60,11 +60,13 @@ class CounterfactualDisplay(Display):
                 )
             row += math.ceil(len(chosen) / _COLUMNS)
         rows, columns = max(row, 1), max(2, *(cell[1] + 1 for cell in cells))
-        ax = self._axes(ax, (2.3 * columns, 2.2 * rows + 0.2))
+        ax = self._axes(ax, (2.3 * columns, 2.4 * rows + 0.2))
         for y, x, smiles, value, words, colour in cells:
             image = imread(io.BytesIO(draw_png(smiles, base.smiles if x else None)))
             ax.imshow(image, extent=(x, x + 1, y + 0.67, y + 0.12))
-            heading = f"{typeset(Species.from_smiles(smiles))}  {value}"
+            species = Species.from_smiles(smiles)
+            heading = f"{typeset(species)}  {value}"
+            words = "\n".join(filter(None, [textwrap.fill(label_and_name(species)[1], 28), words]))
             ax.text(
                 x + 0.5, y + 0.08, heading, ha="center", color=colour, weight="bold", size="small", parse_math=False
             )

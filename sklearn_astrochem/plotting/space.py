@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
+from sklearn_astrochem.catalogue.names import typeset
 from sklearn_astrochem.features.embedding import clone_embedder, embed_families
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.molecules.names import typeset
 from sklearn_astrochem.plotting.style import GREY, LOG_N, Display, legend
 from sklearn_astrochem.regression import rank_candidates
 from sklearn_astrochem.regression.base import embedder_of

@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.catalogue.names import naming_columns
+from sklearn_astrochem.molecules import Species, Unreadable, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, predict_with_std
 from sklearn_astrochem.regression.domain import Domain
@@ -24,6 +26,7 @@ def rank_candidates(
     source: str | None = None,
     threshold: float | None = None,
     inventory: Any = None,
+    catalogue: pd.DataFrame | None = None,
     notation: str | None = None,
     errors: str = "raise",
     **conditions: Any,
@@ -44,6 +47,8 @@ def rank_candidates(
         A log10 column density; adds the chance that each molecule exceeds it.
     inventory : DataFrame, optional
         The training table, for a model that does not remember it.
+    catalogue : DataFrame, optional
+        From `load_catalogue`, if your own rows are to name the molecules.
     notation : {"smiles", "selfies"}, optional
         Needed only for bare SELFIES, if the model was not told to expect them.
     errors : {"raise", "nan"}, default="raise"
@@ -54,7 +59,7 @@ def rank_candidates(
     Returns
     -------
     DataFrame
-        Indexed by position in `molecules`, with ``smiles``, ``formula``, ``source`` and
+        Indexed by position in `molecules`, with ``smiles``, ``label``, ``name``, ``formula``, ``source`` and
         ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
         ``detected`` (there), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
@@ -65,10 +70,10 @@ def rank_candidates(
     >>> from sklearn_astrochem import ColumnDensityRegressor
     >>> from sklearn_astrochem.datasets import load_tmc1
     >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
-    >>> rank_candidates(model, ["O=[Ti]=O", "C#CC#N"])[["formula", "detected", "outside_domain"]]
-      formula  detected  outside_domain
-    1    C3HN      True           False
-    0    O2Ti     False            True
+    >>> rank_candidates(model, ["O=[Ti]=O", "C#CC#N"])[["label", "detected", "outside_domain"]]
+      label  detected  outside_domain
+    1  HC3N      True           False
+    0  TiO2     False            True
     """
     if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
         raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
@@ -82,7 +87,10 @@ def rank_candidates(
     good = np.flatnonzero(given.codes >= 0)
     read = given.take(good)
     unread = pd.DataFrame(
-        {"smiles": given.values.iloc[list(given.problems)].array, "problem": list(given.problems.values())},
+        {
+            "smiles": [_as_given(value) for value in given.values.iloc[list(given.problems)]],
+            "problem": list(given.problems.values()),
+        },
         list(given.problems),
     )
     if not len(read):
@@ -96,8 +104,8 @@ def rank_candidates(
     defaults = {"vibrational_state": 0, "isotopologue": per_row([int(one.is_isotopologue) for one in read.species])}
     mean, std = predict_with_std(model, query_table(model, smiles, {**places, **defaults, **conditions}))
 
-    formulae = per_row(np.array([one.formula for one in read.species], dtype=object))
-    ranking = pd.DataFrame({"smiles": smiles, "formula": formulae, **places, "prediction": mean, "std": std})
+    names = {name: per_row(values) for name, values in naming_columns(read.species, Catalogue.of(catalogue)).items()}
+    ranking = pd.DataFrame({"smiles": smiles, **names, **places, "prediction": mean, "std": std})
     if threshold is not None:
         ranking["p_exceeds"] = ndtr((mean - threshold) / std)
     nearest = _nearest_detections(read.species, known, sites)
@@ -118,6 +126,10 @@ def rank_candidates(
     if len(unread):
         ranking = pd.concat([ranking, unread.assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
     return ranking.sort_values("prediction", ascending=False, kind="stable")
+
+
+def _as_given(value: Any) -> Any:
+    return value.text if isinstance(value, Unreadable) else value
 
 
 def inventory_of(model: Any, table: Any = None) -> Sightings:

@@ -8,8 +8,8 @@ from typing import Any
 
 import jinja2
 
+from sklearn_astrochem.catalogue.names import label_and_name, typeset
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.names import typeset
 from sklearn_astrochem.plotting.structures import draw_svg
 
 
@@ -34,6 +34,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     templates.filters["typeset"] = lambda smiles: typeset(Species.from_smiles(smiles))
+    templates.filters["common_name"] = lambda smiles: label_and_name(Species.from_smiles(smiles))[1]
     templates.filters["drawing"] = lambda smiles, base=None: _svg_uri(draw_svg(smiles, base))
     templates.filters["dex"] = lambda value: f"{value:.2f}" if value == value else "–"
     templates.filters["percent"] = lambda value: f"{value:.0%}" if value == value else "–"

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array, as_pandas, find_column, quote, refuse_rows
+from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.molecules import Molecules, molecule_column, read_molecules
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
 from sklearn_astrochem.table.limits import limits_in
@@ -65,10 +66,11 @@ class CheckedTable:
         )
 
     def labels(self) -> NDArray[np.object_]:
-        """Return each row's label, or else its formula."""
-        formulae = np.array([one.formula for one in self.molecules.species], dtype=object)[self.molecules.codes]
+        """Return each row's label, or else the catalogue's."""
         labels = text_column(self.frame, "species")
-        return np.where(labels == "", formulae, labels)
+        for row in np.flatnonzero(labels == ""):
+            labels[row] = label_and_name(self.molecules.species[self.molecules.codes[row]])[0]
+        return labels
 
 
 def read_table(

@@ -82,7 +82,7 @@ def pah(rng: Random) -> str:
     for atom in mol.GetAtoms():
         atom.SetNoImplicit(True)
         atom.SetNumExplicitHs(3 - atom.GetDegree())
-    smiles = Chem.MolToSmiles(mol)
+    smiles = Chem.MolToSmiles(mol, allHsExplicit=True)
     for _ in range(rng.randrange(3)):
         edge = rng.choice(["", "[N]", "[CH2]", "[C]", "[CH+]", "S", *(f"[C]({group})" for group in _SUBSTITUENTS)])
         smiles = _replace_one(smiles, r"\[CH\](?=\[)", edge, rng)

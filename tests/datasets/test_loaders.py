@@ -66,8 +66,14 @@ def test_orion_kl_corrections(orion_file):
 def test_tmc1_is_clean_and_credited():
     dataset = load_tmc1()
     assert check_inventory(dataset).empty
-    assert "model-assigned" in dataset.DESCR
-    assert "not checked against the journals" in dataset.DESCR
+    assert "A model transcribed" in dataset.DESCR
+    assert "CC BY 4.0" in dataset.DESCR
+
+
+@pytest.mark.parametrize(("options", "rows"), [({}, 171), ({"limits": True}, 179), ({"edition": 2021}, 79)])
+def test_tmc1_editions(options, rows):
+    X = load_tmc1(**options).data
+    assert (len(X), "limit" in X, "C4O" in set(X["species"])) == (rows, "limits" in options, "limits" in options)
 
 
 def test_lee_table_as_printed(data_file):

@@ -135,7 +135,7 @@ def test_metadata_is_routed_to_the_model(tmc1):
         model = BootstrapEnsembleRegressor(make_pipeline(VICGAETransformer(), Ridge()), 3).set_fit_request(
             sample_weight=True
         )
-        pipeline = make_pipeline(ExmolExplainer(model)).fit(*tmc1, sample_weight=np.arange(86) < 10)
+        pipeline = make_pipeline(ExmolExplainer(model)).fit(*tmc1, sample_weight=np.arange(len(tmc1[1])) < 10)
     assert np.max(pipeline[0].estimator_.estimators_samples_) == 9
 
 

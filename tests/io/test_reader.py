@@ -104,7 +104,8 @@ def test_density_headers(read, header, cell):
         ("smiles,N (K km/s)\nCO,1e13", "cannot be converted"),
         ("smiles,dv (MHz),N\nCO,1,1e13", "cannot be converted"),
         ("smiles,Tex,N\nCO,-5,1e13", "row 2.*temperature"),
-        ("species,N\nCO,1e13", "methanol"),
+        ("species,N\nC2H4O2,1e13", "row 2.*methyl formate"),
+        ("species,smiles,N\nCH3OCH3,CCO,1e13", "row 2.*another isomer"),
         ("species,smiles,N\nCO,CO,1e13\nCS,CS,1e13", "(?s)row 2 .CO.*row 3 .CS.*on_mismatch"),
         ("smiles,N,N_tot\nCO,1e13,1e14", "could each be"),
         ("smiles,N,note\nCO,1e13,upper limit", "seems to mark limits"),
@@ -232,14 +233,14 @@ def test_a_saved_frame_reads_back(tmp_path, synthetic):
 def test_findings():
     table = pd.DataFrame(
         {
-            "species": ["HCN", "HCN", "HCN", "methanol", "CS", "OCS"],
+            "species": ["HCN", "HCN", "HCN", "U-line", "CS", "OCS"],
             "smiles": ["C#N", "N#C", "[C-]#[NH+]", "CO", "C1", "O=C=S"],
             "t_rot": [10, 10, 10, 1e5, 10, "warm"],
         }
     )
     assert check_inventory(table)[["row", "problem"]].to_numpy().tolist() == [
         [1, "duplicate"],
-        [2, "two structures"],
+        [2, "mismatch"],
         [3, "implausible value"],
         [3, "unchecked"],
         [4, "invalid structure"],
@@ -255,10 +256,22 @@ def test_candidate_files(tmp_path, text):
     assert read_candidates(tmp_path / "list.txt").tolist() == ["CO", "C#N"]
 
 
-def test_formulae_are_not_candidates(tmp_path):
-    (tmp_path / "list.txt").write_text("formula\nCO\nCS\n")
-    with pytest.raises(ValueError, match="no column called smiles"):
+@pytest.mark.parametrize(
+    "text", ["formula\nCO\nHCN\n", "CO\nhydrogen cyanide\n", "name,notes\ncarbon monoxide,a\nHCN,b"]
+)
+def test_candidates_may_be_labels(tmp_path, text):
+    (tmp_path / "list.txt").write_text(text)
+    assert read_candidates(tmp_path / "list.txt").tolist() == ["[C-]#[O+]", "C#N"]
+
+
+def test_a_list_that_could_be_either_is_refused(tmp_path):
+    (tmp_path / "list.txt").write_text("CO\nCS\n")
+    with pytest.raises(ValueError, match=r"row 1: 'CO' is methanol .* as SMILES, but carbon monoxide"):
         read_candidates(tmp_path / "list.txt")
+
+
+def test_labels_need_no_structures(read):
+    assert read("species,N\nCO,1e17\nH13CN,1e13")["smiles"].tolist() == ["[C-]#[O+]", "[13CH]#N"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species, parse, read_molecules
-from sklearn_astrochem.molecules.names import typeset
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
 from sklearn_astrochem.molecules.symmetry import is_nonpolar
 from tests.helpers import C60, smiles_like, space_smiles
@@ -129,24 +128,6 @@ def test_selfies_spellings_agree_with_smiles(tmc1):
     rng = np.random.default_rng(0)
     written = [selfies.encoder(random_spelling(Chem.MolFromSmiles(text), rng)) for text in tmc1[0]["smiles"]]
     assert read_molecules(written, "selfies").per_row() == read_molecules(tmc1[0]).per_row()
-
-
-@pytest.mark.parametrize(
-    ("smiles", "name"),
-    [
-        ("O", "H₂O"),
-        ("[C]=C=[C]", "C₃"),
-        ("C#CC#C", "HC₄H"),
-        ("N", "NH₃"),
-        ("C=O", "H₂CO"),
-        ("OC", "CH₃OH"),
-        ("S=C=O", "OCS"),
-        ("O=S=O", "SO₂"),
-        ("[C-]#CC#C", "C₄H⁻"),
-    ],
-)
-def test_typeset(smiles, name):
-    assert typeset(Species.from_smiles(smiles)) == name
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_ranking(explainer):
     display = plotting.RankingDisplay.from_estimator(explainer, [*ISOMERS, "O=[Ti]=O", "junk"], top=8, errors="nan")
     labels = [label.get_text() for label in display.ax_.get_yticklabels()]
     assert len(labels) == 8
-    assert f"CH₃CHO ({HOSTILE})" in labels
+    assert f"CH₃CHO (acetaldehyde), {HOSTILE}" in labels
 
 
 def test_isomers_keep_their_own_energies(explainer):

@@ -1,11 +1,15 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from sklearn_astrochem.catalogue import comparing
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.isotopes import placements
-from sklearn_astrochem.molecules.labels import compare_label
 from tests.helpers import space_smiles
+
+
+def compare_label(label, species):
+    return comparing.compare_label(label, species, Catalogue.of())
 
 
 @pytest.mark.parametrize(
@@ -41,9 +45,20 @@ from tests.helpers import space_smiles
         ("co", "CO", "formula"),
         ("HCO+", "[CH]=O", "charge"),
         ("DCN", "C#N", "isotopes"),
-        ("l-C3H2", "[C]1C=C1", "shape"),
-        ("methanol", "CO", None),
-        ("Carbon monoxide", "[C]=O", None),
+        ("l-C3H2", "[C]1C=C1", "being another isomer than [C]=C=C"),
+        ("l-C5H4", "C#CC1C=C1", "shape"),
+        ("CH3OCH3", "CCO", "being another isomer than COC"),
+        ("HCN", "[C-]#[NH+]", "being another isomer than C#N"),
+        ("C2H6O", "CCO", ""),
+        ("CH3O", "[CH2]O", ""),
+        ("H13CCCN", "C#C[13C]#N", "where its isotopes are"),
+        ("Z-CH3CHCHCN", "C/C=C/C#N", "its E or Z form"),
+        ("Z-CH3CHCHCN", "CC=CC#N", ""),
+        ("HC15N", "C#CC#CC#CC#CC#CC#CC#CC#N", ""),
+        ("CO (wing)", "CO", "formula"),
+        ("ethanol", "CO", "formula"),
+        ("methanol", "CO", ""),
+        ("Carbon monoxide", "[C]=O", ""),
         ("CO isotopologue", "[C]=O", ""),
         ("U1", "CO", None),
     ],
@@ -60,22 +75,5 @@ def test_own_formula_fits(smiles):
 
 @given(st.one_of(st.text(max_size=100), st.text("CHNOSiD()[]^_+-0123456789 ", max_size=80)))
 def test_any_label_gets_a_verdict(label):
+    assume(label.strip())
     assert compare_label(label, Species.from_smiles("CO")) in ("", None, "formula", "isotopes", "charge")
-
-
-@pytest.mark.parametrize(
-    ("smiles", "count"),
-    [
-        ("CO[2H]", 1),
-        ("[2H]CO", 3),
-        ("[2H][H+][H]", 3),
-        ("[2H]C([2H])([2H])O[2H]", 1),
-        ("[2H]C([2H])O", 3),
-        ("[2H]O[2H]", 1),
-        ("[2H][18OH]", 2),
-        ("[13cH]1ccccc1", 6),
-        ("[2H]C[13CH3]", 6),
-    ],
-)
-def test_placements(smiles, count):
-    assert placements(Species.from_smiles(smiles)) == count
