@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from sklearn_astrochem.explain import ExmolExplainer
     from sklearn_astrochem.features import ConditionImputer, PhysicalFeatureUnion
     from sklearn_astrochem.regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, rank_candidates
+    from sklearn_astrochem.spectra import MolecularProperties
     from sklearn_astrochem.vicgae import VICGAETransformer
 
 __version__ = "0.2.0"
@@ -17,6 +18,7 @@ _LAYERS = {
     "ColumnDensityRegressor": "regression",
     "ConditionImputer": "features",
     "ExmolExplainer": "explain",
+    "MolecularProperties": "spectra",
     "PhysicalFeatureUnion": "features",
     "VICGAETransformer": "vicgae",
     "rank_candidates": "regression",

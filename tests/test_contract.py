@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import sklearn_astrochem as sa
 from sklearn_astrochem.model_selection import MoleculeKFold
@@ -23,6 +24,7 @@ PUBLIC = [item for name in sa.__all__ if inspect.isclass(item := getattr(sa, nam
 # For each: an instance, the steps that it needs after it, and a grid.
 CASES = {
     sa.VICGAETransformer: (sa.VICGAETransformer(), [Ridge()], {"batch_size": [8, 64]}),
+    sa.MolecularProperties: (sa.MolecularProperties(), [StandardScaler(), Ridge()], {"errors": ["raise", "nan"]}),
     sa.ConditionImputer: (sa.ConditionImputer(), [sa.ColumnDensityRegressor()], {"n_neighbors": [1, 3]}),
     sa.PhysicalFeatureUnion: (
         sa.PhysicalFeatureUnion(sa.VICGAETransformer(), imputer=sa.ConditionImputer()),

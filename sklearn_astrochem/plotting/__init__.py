@@ -4,6 +4,7 @@ from sklearn_astrochem.plotting.accuracy import CoverageDisplay, PredictionDispl
 from sklearn_astrochem.plotting.candidates import IsomerDisplay, RankingDisplay
 from sklearn_astrochem.plotting.counterfactuals import CounterfactualDisplay
 from sklearn_astrochem.plotting.space import ChemicalSpaceDisplay
+from sklearn_astrochem.plotting.spectrum import SpectrumDisplay
 
 __all__ = [
     "ChemicalSpaceDisplay",
@@ -12,4 +13,5 @@ __all__ = [
     "IsomerDisplay",
     "PredictionDisplay",
     "RankingDisplay",
+    "SpectrumDisplay",
 ]

@@ -11,13 +11,15 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.metrics import scores_by_environment
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions, molecule_groups
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.molecules.symmetry import is_nonpolar
+from sklearn_astrochem.spectra.properties import records_for
+from sklearn_astrochem.spectra.record import total_dipole
 from sklearn_astrochem.table.limits import DETECTION, limits_in
 from sklearn_astrochem.table.sightings import Sightings
 
 MIN_GROUPS = 5
 # A model has skill if its error is under this share of that from predicting the mean, beyond chance.
 _SKILL = 0.9
+_LEAST_DIPOLE = 0.1  # debye
 HEADLINE, ASIDE = 20, 5
 
 
@@ -79,6 +81,8 @@ def sort_candidates(ranking: pd.DataFrame, inventory: Sightings) -> dict[str, An
         elif is_outside:
             lists["outside"].append(position)
         elif len(lists["headline"]) < HEADLINE:
-            lists["nonpolar" if is_nonpolar(species) else "headline"].append(position)
+            lists["nonpolar" if total_dipole(records_for([species]))[0] < _LEAST_DIPOLE else "headline"].append(
+                position
+            )
     tops = {name: best.iloc[rows[: HEADLINE if name == "headline" else ASIDE]] for name, rows in lists.items()}
     return {**tops, "all": best, "counts": {name: len(rows) for name, rows in lists.items()}}

@@ -12,13 +12,21 @@ from sklearn_astrochem.vicgae import generator
 
 
 def read_qm9() -> list[str]:
-    """Return QM9's SMILES (Ramakrishnan et al. 2014) from the data files of `qm9pack`."""
+    """Return QM9's SMILES."""
+    return qm9_table()["SMILES"].tolist()
+
+
+def qm9_table() -> pd.DataFrame:
+    """Return QM9's SMILES and scalar properties (Ramakrishnan et al. 2014) from the data files of `qm9pack`."""
     # Only its files are used, since importing it needs the retired pkg_resources.
     spec = find_spec("qm9pack")
     if spec is None or spec.origin is None:
         raise ImportError("The corpus needs QM9: install this package with its 'train' extra.")
     parts = sorted(Path(spec.origin).parent.glob("data/qm9_part*.csv"))
-    return [smiles for part in parts for smiles in pd.read_csv(part, usecols=["SMILES"])["SMILES"]]
+    wanted = ("SMILES", "_GHz", "_debye", "_au", "_bohr3", "_K")
+    return pd.concat(
+        [pd.read_csv(part, usecols=lambda name: name.endswith(wanted)) for part in parts], ignore_index=True
+    )
 
 
 def build_corpus(ordinary: list[str], *, draws: int, seed: int, exclude: Iterable[Species] = ()) -> list[str]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from sklearn_astrochem._files import write_whole
@@ -31,8 +31,7 @@ _CACHED_NETWORKS = 4
 Weights = dict[str, NDArray[np.float32]]
 
 _lock = threading.Lock()
-_vectors: OrderedDict[tuple[str, Species], bytes] = OrderedDict()
-_networks: OrderedDict[tuple[str, str], "Autoencoder"] = OrderedDict()
+_vectors: LRUCache[tuple[str, Species], bytes] = LRUCache(CACHED_VECTORS)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,8 +89,10 @@ class Encoder:
         """Return a vector for each species, reusing those that this process made lately."""
         vectors = np.empty((len(species), self.n_components), np.float32)
         new = []
-        for row, one in enumerate(species):
-            if (known := _vectors.get((self.sha256, one))) is None:
+        with _lock:
+            remembered = [_vectors.get((self.sha256, one)) for one in species]
+        for row, known in enumerate(remembered):
+            if known is None:
                 new.append(row)
             else:
                 vectors[row] = np.frombuffer(known, np.float32)
@@ -100,23 +101,26 @@ class Encoder:
             size = min(batch_size, 64) if device == "cpu" else batch_size
             chunks = map_chunks(self._embed_chunk, [species[row] for row in new], size, device, n_jobs=n_jobs)
             vectors[new] = np.concatenate(chunks)
-            kept = new[-CACHED_VECTORS:]
-            _remember(_vectors, {(self.sha256, species[row]): vectors[row].tobytes() for row in kept}, CACHED_VECTORS)
+            with _lock:
+                _vectors.update({(self.sha256, species[row]): vectors[row].tobytes() for row in new[-CACHED_VECTORS:]})
         return vectors
 
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
         import torch
 
-        from sklearn_astrochem.vicgae.network import Autoencoder
-
-        if (network := _networks.get((self.sha256, device))) is None:
-            network = Autoencoder.from_weights(self.weights).to(device)
-            _remember(_networks, {(self.sha256, device): network}, _CACHED_NETWORKS)
+        network = _network(self, device)
         with torch.inference_mode():
             return network.encode([tokenize(one.skeleton, one.charge) for one in species], batch_size).cpu().numpy()
 
     def __repr__(self) -> str:
         return f"Encoder(n_components={self.n_components}, sha256={self.sha256[:12]!r})"
+
+
+@cached(LRUCache(_CACHED_NETWORKS), key=lambda encoder, device: (encoder.sha256, device), lock=_lock)
+def _network(encoder: Encoder, device: str) -> "Autoencoder":
+    from sklearn_astrochem.vicgae.network import Autoencoder
+
+    return Autoencoder.from_weights(encoder.weights).to(device)
 
 
 @cache
@@ -127,10 +131,3 @@ def shipped_encoder() -> Encoder:
 
 def _weights_name(sha256: str, width: int | None = 12) -> str:
     return f"weights-{sha256[:width]}.safetensors"
-
-
-def _remember(store: OrderedDict[Any, Any], entries: dict[Any, Any], size: int) -> None:
-    with _lock:
-        store.update(entries)
-        while len(store) > size:
-            store.popitem(last=False)

@@ -15,20 +15,21 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import composition
 from sklearn_astrochem.molecules.spelling import random_spelling
+from sklearn_astrochem.vicgae.bonding import bonding
 from sklearn_astrochem.vicgae.network import Autoencoder
 from sklearn_astrochem.vicgae.tokens import FIELDS, MASK, similar_lengths, tokenize
 
-LOSS_WEIGHTS = {"spelling": 2.0, "variance": 15.0, "invariance": 25.0, "covariance": 1.0, "counts": 20.0}
+LOSS_WEIGHTS = {"spelling": 2.0, "variance": 15.0, "invariance": 25.0, "covariance": 1.0, "counts": 40.0}
 MASK_RATE = 0.15
 N_VIEWS = 4
 
 
 class Example(NamedTuple):
-    """A molecule as `transform` spells it, other spellings of it or its parent, and its counts."""
+    """A molecule as `transform` spells it, other spellings of it or of its plain parent, and its counts."""
 
     canonical: bytes
     views: list[bytes]
-    counts: tuple[int, ...]
+    counts: tuple[float, ...]
 
 
 def train(
@@ -68,7 +69,21 @@ def train(
             losses.append(loss.item())
     if not np.isfinite(losses[-1]):
         raise ValueError("Training diverged; lower learning_rate.")
-    return network.weights(), losses
+    return network.weights() if weights is not None else _aligned(network.weights()), losses
+
+
+def _aligned(weights: dict[str, NDArray[np.float32]]) -> dict[str, NDArray[np.float32]]:
+    """Turn the vectors so that each count lies along an axis, where trees can split on it. Cosines do not change."""
+    readout = weights["count.weight"] / np.linalg.norm(weights["count.weight"], axis=1, keepdims=True)
+    size = readout.shape[1]
+    left, _, right = np.linalg.svd(np.vstack([readout, np.zeros((size, size), np.float32)])[:size])
+    turn = left @ right
+    return weights | {
+        "project.weight": turn @ weights["project.weight"],
+        "project.bias": turn @ weights["project.bias"],
+        "prompt.weight": weights["prompt.weight"] @ turn.T,
+        "count.weight": weights["count.weight"] @ turn.T,
+    }
 
 
 def loss_terms(network: Autoencoder, batch: Sequence[Example], rng: np.random.Generator) -> dict[str, Tensor]:
@@ -84,7 +99,8 @@ def loss_terms(network: Autoencoder, batch: Sequence[Example], rng: np.random.Ge
     ]
     covariance = torch.atleast_2d(torch.cov(both.T))
     variance = covariance.diagonal()
-    counts = vectors.new_tensor([example.counts for example in batch])
+    # Weights from before the bonding counts read out only the composition.
+    counts = vectors.new_tensor([example.counts[: network.count.out_features] for example in batch])
     return {
         "spelling": torch.stack(spelling).sum() * len(FIELDS) / sum(map(len, views)),
         # Centred vectors make the cosine a meaningful similarity.
@@ -104,10 +120,10 @@ def _mask(sequence: bytes, rng: np.random.Generator) -> bytes:
 def _examples(species: Sequence[Species], seed: int) -> list[Example]:
     examples, rng = [], np.random.default_rng(seed)
     for one in species:
-        graphs = [one.graph(), one.family.graph()] * (N_VIEWS // 2)
+        graphs = [one.graph(), one.flat.graph()] * (N_VIEWS // 2)
         spellings = [random_spelling(graph, rng, allHsExplicit=True) for graph in graphs]
         views = [tokenize(spelling, one.charge) for spelling in spellings]
-        examples.append(Example(tokenize(one.skeleton, one.charge), views, composition(one)))
+        examples.append(Example(tokenize(one.skeleton, one.charge), views, composition(one) + bonding(one.flat)))
     return examples
 
 

@@ -9,8 +9,7 @@ from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species, parse, read_molecules
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
-from sklearn_astrochem.molecules.symmetry import is_nonpolar
-from tests.helpers import C60, smiles_like, space_smiles
+from tests.helpers import smiles_like, space_smiles
 
 PAIR = ["CCO", "C#N"]
 
@@ -128,15 +127,3 @@ def test_selfies_spellings_agree_with_smiles(tmc1):
     rng = np.random.default_rng(0)
     written = [selfies.encoder(random_spelling(Chem.MolFromSmiles(text), rng)) for text in tmc1[0]["smiles"]]
     assert read_molecules(written, "selfies").per_row() == read_molecules(tmc1[0]).per_row()
-
-
-@pytest.mark.parametrize(
-    "smiles", ["C", "C#C", "O=C=O", "N#CC#N", "c1ccccc1", "C=C=C", "O=S(=O)=O", "[Mg]", "N#C/C=C/C#N", C60]
-)
-def test_nonpolar(smiles):
-    assert is_nonpolar(Species.from_smiles(smiles))
-
-
-def test_molecules_seen_by_rotation_are_polar(tmc1):
-    others = ["O", "OO", "[CH2]", "O=S=O", "O=[Ti]=O", "COC", "OCCO", "N#C/C=C\\C#N", "C1=CC#CC=C1"]
-    assert not any(map(is_nonpolar, read_molecules([*tmc1[0]["smiles"], *others]).species))

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import selfies
+from cachetools import LRUCache
 from hypothesis import assume, given
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
@@ -45,6 +46,18 @@ def test_isotopologues_lie_nearest_their_parents(orion):
     assert np.abs(transformer.embed(rare) - transformer.embed([one.family for one in rare])).max(axis=1).min() > 1e-3
 
 
+def test_e_and_z_forms_lie_nearest_their_plain_form():
+    plain = ["CC=CC#N", "C#CC=CC#N", "N#CC=CC#N", "OC=CO", "C=CC=CC#N", "CC=CC=O", "CC=CS"]
+    forms = [
+        text.replace("C=CC#N", f"/C=C{side}C#N") if text.endswith("#N") else text.replace("C=C", f"/C=C{side}", 1)
+        for text in plain
+        for side in "/\\"
+    ]
+    similarity = cosine_similarity(embed(forms), embed(plain))
+    assert similarity.argmax(axis=1).tolist() == np.repeat(range(len(plain)), 2).tolist()
+    assert similarity.max(axis=1).min() > 0.95
+
+
 def test_counts_can_be_read_linearly(candidates):
     counts = compositions(read_molecules(candidates).per_row())[:, :5]
     predicted = cross_val_predict(RidgeCV(), embed(candidates), counts, cv=KFold(shuffle=True, random_state=0))
@@ -62,8 +75,7 @@ def test_order_and_batch_size_do_not_matter(tmc1):
 def test_each_species_is_embedded_once_and_the_cache_is_bounded(monkeypatch):
     seen = []
     monkeypatch.setattr(encoder, "tokenize", lambda *args: seen.append(args) or tokens.tokenize(*args))
-    monkeypatch.setattr(encoder, "CACHED_VECTORS", 3)
-    encoder._vectors.clear()
+    monkeypatch.setattr(encoder, "_vectors", LRUCache(3))
     embed(["CO", "OC", "CN"])
     embed(["NC", "CO"])[:] = 0
     assert len(seen) == 2
