@@ -7,7 +7,12 @@ if TYPE_CHECKING:
     from sklearn_astrochem.catalogue import resolve_labels
     from sklearn_astrochem.explain import ExmolExplainer
     from sklearn_astrochem.features import ConditionImputer, PhysicalFeatureUnion
-    from sklearn_astrochem.regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, rank_candidates
+    from sklearn_astrochem.regression import (
+        BootstrapEnsembleRegressor,
+        ColumnDensityRegressor,
+        SurveyLimitRegressor,
+        rank_candidates,
+    )
     from sklearn_astrochem.spectra import MolecularProperties
     from sklearn_astrochem.vicgae import VICGAETransformer
 
@@ -20,6 +25,7 @@ _LAYERS = {
     "ExmolExplainer": "explain",
     "MolecularProperties": "spectra",
     "PhysicalFeatureUnion": "features",
+    "SurveyLimitRegressor": "regression",
     "VICGAETransformer": "vicgae",
     "rank_candidates": "regression",
     "resolve_labels": "catalogue",

@@ -1,22 +1,34 @@
 """Cross-validation that keeps a molecule off both sides of a split."""
 
 from collections.abc import Iterator, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.model_selection import BaseCrossValidator, GroupKFold, check_cv
+from sklearn.model_selection import BaseCrossValidator, GroupKFold, LeaveOneGroupOut, check_cv
+from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.base import columns_of, notation_of, predict_with_std, refuse_frozen
-from sklearn_astrochem.table.checked import standard_frame
+from sklearn_astrochem.regression.base import with_new_places
+from sklearn_astrochem.regression.context import Context, hiding
+from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.regression.wrapping import (
+    columns_of,
+    notation_of,
+    predict_with_std,
+    refuse_frozen,
+    wrapped_models,
+)
+from sklearn_astrochem.table.checked import read_table, read_target, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS
+from sklearn_astrochem.table.sightings import Sightings
 
-__all__ = ["MoleculeKFold", "held_out_predictions", "molecule_groups"]
+__all__ = ["FaintestSplit", "MoleculeKFold", "held_out_predictions", "molecule_groups"]
 
 
 def molecule_groups(
@@ -82,7 +94,9 @@ class MoleculeKFold(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         """Yield the positions of each fold's training and test rows. `y` and `groups` are not used."""
-        folds = GroupKFold(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
+        folds = GroupKFold(
+            self.n_splits, shuffle=self.shuffle, random_state=self.random_state if self.shuffle else None
+        )
         groups = molecule_groups(X, self.by, columns=self.columns, notation=self.notation)
         if (found := len(set(groups))) < self.n_splits:
             raise ValueError(f"Cannot make {self.n_splits} folds by {self.by}: the table has only {found}.")
@@ -93,8 +107,96 @@ class MoleculeKFold(BaseCrossValidator):
         return self.n_splits
 
 
+class FaintestSplit(BaseCrossValidator):
+    """Hold out the faintest families, to test forecasts of molecules that a survey did not reach.
+
+    A family is as bright as its best line in any row, against the faint edge of that row's environment.
+    Each split trains on all that is brighter than its test families, so the last one trains on most.
+    Give a search the estimator from `hide`, so that the test families count as never seen anywhere.
+
+    Parameters
+    ----------
+    n_splits : int, default=3
+        The number of steps in depth.
+    test_size : float, default=0.45
+        The share of the families that are tested, in all splits together.
+    columns : dict, optional
+        Your own names for columns.
+    notation : {"smiles", "selfies"}, optional
+        Needed only for bare SELFIES, outside a column called ``selfies``.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn_astrochem import ColumnDensityRegressor
+    >>> from sklearn_astrochem.datasets import load_tmc1
+    >>> X, y = load_tmc1(return_X_y=True)
+    >>> cv = FaintestSplit()
+    >>> search = GridSearchCV(cv.hide(ColumnDensityRegressor(), X, y), {"survey": [None, "infer"]}, cv=cv)
+    >>> search.fit(X, y).best_params_
+    {'survey': 'infer'}
+    """
+
+    def __init__(
+        self,
+        n_splits: int = 3,
+        test_size: float = 0.45,
+        *,
+        columns: Mapping[str, str] | None = None,
+        notation: str | None = None,
+    ) -> None:
+        self.n_splits = n_splits
+        self.test_size = test_size
+        self.columns = columns
+        self.notation = notation
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """Yield the positions of each split's training and test rows. `groups` is not used."""
+        step = self._steps(X, y)[1]
+        for number in range(self.n_splits):
+            yield np.flatnonzero(step < number), np.flatnonzero(step == number)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of splits."""
+        return self.n_splits
+
+    def hide(self, estimator: Any, X: Any, y: Any) -> Any:
+        """Return a clone of `estimator` from whose atlas, at any depth of nesting, the test families are gone."""
+        sightings, step = self._steps(X, y)
+        tested = [sightings.smiles[row] for row in np.flatnonzero(step >= 0)]
+        estimator = clone(estimator)
+        if estimator.get_params().get("estimator", "given") is None:  # The default model has an atlas too.
+            estimator.set_params(estimator=wrapped_models(estimator)[0])
+        priors = {name: value for name, value in estimator.get_params().items() if name.rpartition("__")[2] == "prior"}
+        return estimator.set_params(**{name: hiding(prior, tested) for name, prior in priors.items()})
+
+    def _steps(self, X: Any, y: Any) -> tuple[Sightings, NDArray[np.intp]]:
+        """Return the split that tests each row, or -1 for a row that is always trained on."""
+        check_scalar(self.n_splits, "n_splits", Integral, min_val=1)
+        check_scalar(self.test_size, "test_size", Real, min_val=0, max_val=1, include_boundaries="neither")
+        table = read_table(X, self.columns, self.notation)
+        sightings = Sightings.of(table, read_target(y, len(table)))
+        margins = pd.Series(Survey.fit("infer", sightings, Context.fit("atlas", sightings)).margins(sightings))
+        family = pd.factorize(pd.Series([one.flat for one in sightings.species], dtype=object))[0][sightings.codes]
+        # A family with no line in the band, or with limits alone, has no place in the order.
+        brightness = margins.where(np.isfinite(margins)).groupby(family).max().dropna().sort_values(ascending=False)
+        count = round(self.test_size * len(brightness))
+        if not self.n_splits <= count < len(brightness):
+            raise ValueError(f"Cannot make {self.n_splits} splits from the {len(brightness)} families that have lines.")
+        step = np.full(family.max() + 1, -1)
+        step[brightness.index[-count:]] = np.arange(count) * self.n_splits // count
+        return sightings, step[family]
+
+
 def held_out_predictions(
-    estimator: Any, X: Any, y: Any, *, cv: Any = None, hide_conditions: bool = False, n_jobs: int | None = None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    hide_conditions: bool = False,
+    n_jobs: int | None = None,
 ) -> tuple[Array, Array]:
     """Predict each row, with its error bar, from a model that was fitted without it.
 
@@ -105,7 +207,10 @@ def held_out_predictions(
     X, y
         The inventory.
     cv : int or cross-validator, optional
-        A number of folds by species, five by default, or a splitter that tests each row once.
+        A number of folds by species, five by default, or a splitter that tests no row twice.
+        Under FaintestSplit, the test families count as never seen.
+    groups : array-like, optional
+        For the splitter. Without one, each group is left out in turn, such as each source.
     hide_conditions : bool, default=False
         Whether to hide the test rows' conditions, as they are for an undetected molecule.
     n_jobs : int, optional
@@ -114,7 +219,7 @@ def held_out_predictions(
     Returns
     -------
     mean, std : ndarray
-        The standard deviation is NaN if the model has none.
+        Both are NaN for a row that is never tested, and the standard deviation also if the model has none.
 
     Examples
     --------
@@ -127,12 +232,16 @@ def held_out_predictions(
     """
     refuse_frozen(estimator)
     X, y, columns = as_pandas(X), np.asarray(y), columns_of(estimator)
-    if cv is None or isinstance(cv, Integral):
+    if groups is not None and (cv is None or isinstance(cv, Integral)):
+        cv = LeaveOneGroupOut() if cv is None else GroupKFold(int(cv))
+    elif isinstance(cv, FaintestSplit):
+        estimator = cv.hide(estimator, X, y)
+    elif cv is None or isinstance(cv, Integral):
         cv = MoleculeKFold(5 if cv is None else int(cv), columns=columns, notation=notation_of(estimator))
-    splits = list(check_cv(cv).split(X, y))
+    splits = list(check_cv(cv).split(X, y, groups))
     tested = np.concatenate([test for _, test in splits])
-    if not np.array_equal(np.sort(tested), np.arange(len(y))):
-        raise ValueError("cv must test each row exactly once.")
+    if len(np.unique(tested)) < len(tested):
+        raise ValueError("cv must not test a row twice.")
     query = X
     if hide_conditions and hasattr(X, "columns"):
         labels = (find_column(X, columns.get(name, name)) for name in CONDITIONS)
@@ -141,9 +250,11 @@ def held_out_predictions(
         delayed(_fit_and_predict)(estimator, take_rows(X, train), y[train], take_rows(query, test))
         for train, test in splits
     )
-    mean, std = np.hstack(folds)[:, np.argsort(tested)]
+    mean, std = np.full((2, len(y)), np.nan)
+    mean[tested], std[tested] = np.hstack(folds)
     return mean, std
 
 
 def _fit_and_predict(estimator: Any, X: Any, y: Any, query: Any) -> Array:
-    return np.array(predict_with_std(clone(estimator).fit(X, y), query))
+    model = clone(estimator).fit(X, y)
+    return np.array(predict_with_std(model, with_new_places(model, query)))

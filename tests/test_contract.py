@@ -11,10 +11,11 @@ import skops.io
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone, is_regressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import BayesianRidge, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted
 
 import sklearn_astrochem as sa
 from sklearn_astrochem.model_selection import MoleculeKFold
@@ -40,6 +41,11 @@ CASES = {
         sa.ColumnDensityRegressor(sa.VICGAETransformer()),
         [],
         {"embedder__batch_size": [8, 64]},
+    ),
+    sa.SurveyLimitRegressor: (
+        sa.SurveyLimitRegressor(make_pipeline(sa.PhysicalFeatureUnion(), BayesianRidge())),
+        [],
+        {"prior": [None, "atlas"]},
     ),
     sa.ExmolExplainer: (
         sa.ExmolExplainer(sa.ColumnDensityRegressor(), max_candidates=30),
@@ -90,6 +96,18 @@ def test_fit_changes_no_input_parameter_or_process_state(estimator, synthetic):
 def test_refitting_forgets(estimator, synthetic, tmc1):
     refitted = clone(estimator).fit(*synthetic).fit(*tmc1)
     pd.testing.assert_frame_equal(output(refitted, tmc1[0]), output(estimator.fit(*tmc1), tmc1[0]))
+
+
+def test_a_failed_fit_changes_nothing(estimator, synthetic, tmc1):
+    bad = tmc1[0].assign(limit="upper", t_rot=-1)
+    with pytest.raises(ValueError, match="row 0"):
+        estimator.fit(bad, tmc1[1])
+    with pytest.raises(NotFittedError):
+        check_is_fitted(estimator)
+    before = output(estimator.fit(*synthetic), synthetic[0])
+    with pytest.raises(ValueError, match="row 0"):
+        estimator.fit(bad, tmc1[1])
+    pd.testing.assert_frame_equal(output(estimator, synthetic[0]), before)
 
 
 def test_joblib_and_skops_in_a_new_process(estimator, synthetic, tmp_path):

@@ -26,7 +26,8 @@ from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smi
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.base import (
+from sklearn_astrochem.regression.queries import query_table
+from sklearn_astrochem.regression.wrapping import (
     columns_of,
     embedder_of,
     handles_limits,
@@ -34,8 +35,7 @@ from sklearn_astrochem.regression.base import (
     predict_with_std,
     table_reader,
 )
-from sklearn_astrochem.regression.queries import query_table
-from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.columns import COLUMNS, Role
 from sklearn_astrochem.table.limits import refuse_limits
@@ -93,6 +93,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
     'HC5N'
     """
 
+    only_passes_on = True
     __metadata_request__predict: ClassVar = {"return_std": True}
 
     def __init__(
@@ -126,6 +127,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         self.notation = notation
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
         """Fit the model, passing `fit_params` on, and learn the inventory. A frozen model needs no `y`."""
         check_option("method", self.method, ["edits", "stoned"])
@@ -135,7 +137,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         check_scalar(self.max_candidates, "max_candidates", Integral, min_val=1)
         if self.alphabet is not None:
             Alphabet.from_names(self.alphabet)
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         model = (
             ColumnDensityRegressor(columns=self.columns, notation=self.notation)
             if self.estimator is None
@@ -183,11 +185,16 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             )
         return pd.DataFrame(records, table.frame.index, self.get_feature_names_out())
 
+    def wrapped_models(self) -> list[Any]:
+        """Return the model, fitted if this is."""
+        return [getattr(self, "estimator_", ColumnDensityRegressor() if self.estimator is None else self.estimator)]
+
     def get_metadata_routing(self) -> MetadataRouter:
         """Route the metadata of `fit` to the model."""
         router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        model = ColumnDensityRegressor() if self.estimator is None else self.estimator
-        return router.add(estimator=model, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+        return router.add(
+            estimator=self.wrapped_models()[0], method_mapping=MethodMapping().add(caller="fit", callee="fit")
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Name the columns that `transform` returns."""
@@ -216,7 +223,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         notation : {"smiles", "selfies"}, optional
             That of `molecule` and `candidates`. By default that of the table that was fitted.
         **conditions
-            Such as ``t_rot=100`` or ``source="TMC-1"``. Unknown ones are imputed once.
+            Such as ``t_rot=100`` or ``source="TMC-1"``. If the model needs the others, they are imputed once.
 
         Returns
         -------
@@ -272,7 +279,9 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         row = read_table(pd.DataFrame([{**given, "smiles": smiles}])).physical_frame()
         place = self.sites_.frame().iloc[self.sites_.locate(row)[0][0]].to_dict()
         filled = self.imputer_.transform(row)
-        imputed = [name for name in self.imputer_.conditions_ if name not in given]
+        # ColumnDensityRegressor averages over what is unknown, and does so alike for every molecule.
+        needs_values = not isinstance(table_reader(self.estimator_), ColumnDensityRegressor)
+        imputed = [name for name in self.imputer_.conditions_ if name not in given and needs_values]
         others = {name: value for name, value in given.items() if name not in ("source", "environment")}
         return {**place, **others, **{name: float(filled[name].iloc[0]) for name in imputed}}, imputed
 

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
-from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
 from sklearn_astrochem.table.limits import UPPER
@@ -74,10 +74,11 @@ class ConditionImputer(TransformerMixin, TableEstimator):
         self.columns = columns
         self.notation = notation
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Remember the conditions of the detected molecules."""
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
-        table = self._training_table(X)
+        table = self._training_table(X, y)
         self._site, self._source = self.sites_.locate(table.frame)
         # The conditions beside an upper limit were assumed, not measured.
         self._values = np.where((table.limits() == UPPER)[:, None], np.nan, table.conditions())

@@ -16,10 +16,11 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import Array, check_option
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
 from sklearn_astrochem.features.imputer import ConditionImputer
-from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, as_numbers, text_column
 from sklearn_astrochem.table.columns import CONDITIONS
 from sklearn_astrochem.table.limits import refuse_limits
+from sklearn_astrochem.table.sites import NEW
 
 _BATCH_ROWS = 20_000
 
@@ -91,10 +92,11 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         self.columns = columns
         self.notation = notation
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the embedder, the imputer, and the scaling and encoding of the physical columns."""
         check_option("environment_encoding", self.environment_encoding, ["onehot", "ordinal"])
-        table = self._training_table(X, **self._reading())
+        table = self._training_table(X, y, **self._reading())
         if y is not None:
             refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
         table, good = table.readable()
@@ -114,11 +116,18 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         except AttributeError:
             self._embedded = [f"embedding{i}" for i in range(vectors.shape[1])]
         categories = [self.sites_.names]
-        encoder = OneHotEncoder if self.environment_encoding == "onehot" else OrdinalEncoder
+        # A new environment is in no category, or for the paper's integers in the one after the last.
+        encoders = {
+            "onehot": OneHotEncoder(categories=categories, handle_unknown="ignore"),
+            "ordinal": OrdinalEncoder(
+                categories=categories, handle_unknown="use_encoded_value", unknown_value=len(categories[0])
+            ),
+        }
+        environment = [name for name in self._categorical if name == "environment"]
         parts = [
             ("molecule", "passthrough", self._embedded),
             ("numbers", StandardScaler() if self.scale else "passthrough", self._numeric),
-            ("environment", encoder(categories=categories), ["environment"] * ("environment" in self._categorical)),
+            ("environment", encoders[self.environment_encoding], environment),
             ("text", OneHotEncoder(), [name for name in self._categorical if name != "environment"]),
         ]
         self.column_transformer_ = ColumnTransformer(parts, sparse_threshold=0, verbose_feature_names_out=False)
@@ -176,7 +185,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
             **{name: table.numbers(name) for name in CONDITIONS},
             "vibrational_state": table.numbers("vibrational_state", 0),
             "isotopologue": np.where(np.isnan(given), derived, given),
-            "environment": np.array(self.sites_.names, dtype=object)[self.sites_.locate(table.frame)[0]],
+            "environment": np.array([*self.sites_.names, NEW], dtype=object)[self.sites_.locate(table.frame)[0]],
         }
         unknown = [name for name in CONDITIONS if name in self._numeric and np.isnan(values[name]).any()]
         if unknown and self.imputer_ is not None:

@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import held_out_predictions
 from sklearn_astrochem.plotting.style import COLOURS, GREY, LOG_N, Display, legend, series_style
-from sklearn_astrochem.regression.base import columns_of, notation_of, predict_with_std
+from sklearn_astrochem.regression.wrapping import columns_of, notation_of, predict_with_std
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, UPPER, limit_sides
 from sklearn_astrochem.table.sites import Sites
@@ -22,12 +22,13 @@ def _predictions(estimator: Any, X: Any, y: Any, cv: Any) -> dict[str, Any]:
     sites = Sites.of(table.frame)
     is_prefit = isinstance(cv, str) and cv == "prefit"
     mean, std = predict_with_std(estimator, X) if is_prefit else held_out_predictions(estimator, X, y, cv=cv)
+    tested = np.isfinite(mean)
     return {
-        "y_true": read_target(y, len(table)),
-        "y_pred": mean,
-        "y_std": std if np.isfinite(std).all() else None,
-        "environments": np.array(sites.names)[sites.locate(table.frame)[0]],
-        "limits": [NAMES[side] for side in table.limits()],
+        "y_true": read_target(y, len(table))[tested],
+        "y_pred": mean[tested],
+        "y_std": std[tested] if np.isfinite(std[tested]).all() else None,
+        "environments": np.array(sites.names)[sites.locate(table.frame)[0]][tested],
+        "limits": [NAMES[side] for side in table.limits()[tested]],
     }
 
 

@@ -20,8 +20,10 @@ from tqdm import tqdm
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, draw_seed, record_columns, take_rows
 from sklearn_astrochem.molecules.descriptors import compositions
-from sklearn_astrochem.regression.base import (
-    UncertainRegressorMixin,
+from sklearn_astrochem.regression.base import UncertainRegressorMixin
+from sklearn_astrochem.regression.calibration import MIN_ROWS, Calibration
+from sklearn_astrochem.regression.members import check_weights, draw_samples, first_twins, fit_member
+from sklearn_astrochem.regression.wrapping import (
     columns_of,
     handles_limits,
     limits_for,
@@ -29,9 +31,7 @@ from sklearn_astrochem.regression.base import (
     refuse_frozen,
     table_reader,
 )
-from sklearn_astrochem.regression.calibration import MIN_ROWS, Calibration
-from sklearn_astrochem.regression.members import check_weights, draw_samples, first_twins, fit_member
-from sklearn_astrochem.table.base import TableEstimator
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import read_table, refuse_linear
 from sklearn_astrochem.table.limits import DETECTION, refuse_limits
 from sklearn_astrochem.table.sightings import Sightings
@@ -105,6 +105,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         self.verbose = verbose
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the members and calibrate the error bars.
 
@@ -126,7 +127,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         X = self._input(X, reset=True)
         check_consistent_length(X, y, groups)
         refuse_linear(y, 1e8)
-        limits = limits_for(self, X)
+        limits = limits_for(self._base(), X)
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
         weights = check_weights(sample_weight, len(y))
@@ -134,8 +135,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
 
         self.inventory_ = None
         if table_reader(self._base()) is not None:
-            table = read_table(X, columns_of(self), notation_of(self), errors="nan")
-            self.inventory_ = None if table.molecules.problems else Sightings.of(table)
+            table = read_table(X, columns_of(self._base()), notation_of(self._base()), errors="nan")
+            self.inventory_ = None if table.molecules.problems else Sightings.of(table, y)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)
@@ -188,6 +189,10 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         """Return each member's predictions, with shape (rows, members)."""
         check_is_fitted(self)
         return self._members(self._input(X, reset=False))
+
+    def wrapped_models(self) -> list[Any]:
+        """Return the first member, or before fitting the base estimator."""
+        return getattr(self, "estimators_", [self._base()])[:1]
 
     def _members(self, X: Any) -> Array:
         return np.column_stack([member.predict(X) for member in self.estimators_]).astype(float)

@@ -1,4 +1,4 @@
-"""The recommended model: a Gaussian process over an inventory table."""
+"""The recommended model: a Gaussian process over an inventory table, informed by other sources and by its survey."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.linalg.blas import dtrmm
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,31 +13,45 @@ from sklearn_astrochem._parallel import workers_for
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
-from sklearn_astrochem.regression.process.inference import Evidence, Posterior, fit_covariance, fit_tails
+from sklearn_astrochem.regression.context import Context
+from sklearn_astrochem.regression.forecast import Bound, Forecast
+from sklearn_astrochem.regression.process import kernel
 from sklearn_astrochem.regression.process.inputs import InputEncoder, Inputs
+from sklearn_astrochem.regression.process.likelihood import Evidence
+from sklearn_astrochem.regression.process.posterior import Posterior
 from sklearn_astrochem.regression.process.prior import check_isotope_ratios, isotope_prior, rein_in
-from sklearn_astrochem.table.base import TableEstimator
-from sklearn_astrochem.table.checked import CheckedTable, read_target
+from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.checked import CheckedTable, read_table, read_target
 from sklearn_astrochem.table.columns import ERROR
 from sklearn_astrochem.table.limits import DETECTION, NAMES
 
 MAX_ROWS = 8_000
 MAX_SOURCES = 50
-# Kernel entries computed at a time, which bounds the memory of a prediction.
-_BATCH_ENTRIES = 400_000
+MAX_JOINT_ROWS = 5_000
+# Rows described at a time, and kernel entries computed at a time, which bound the memory of a prediction.
+_PART_ROWS, _BATCH_ENTRIES = 20_000, 200_000
+# A molecule that the atlas knows well may lie this many dex further outside the table's range.
+_ATLAS_LEEWAY = 8
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     """Predict log10 column densities, with error bars, straight from an inventory table.
 
-    A Gaussian process whose terms are sized by marginal likelihood, so it needs no tuning.
-    It uses whichever of the standard columns the table has, including ``source``, ``limit``
-    and ``log_column_density_error``. It fits up to 8,000 rows from up to 50 sources.
+    A Gaussian process whose terms are sized by marginal likelihood, so it needs no tuning. It starts from
+    the sources in the atlas that resemble yours, and knows that a molecule which nobody has seen is fainter
+    than the table's faint edge. It uses whichever of the standard columns the table has, including ``source``,
+    ``limit`` and ``log_column_density_error``. It fits up to 8,000 rows from up to 50 sources.
 
     Parameters
     ----------
-    embedder : transformer, "vicgae" or None, default="vicgae"
-        Gives the vectors for one of the terms; None leaves that term out.
+    embedder : transformer or "vicgae", optional
+        Gives the vectors for one more term.
+    prior : Atlas, "atlas" or None, default="atlas"
+        What other sources hold, as from `load_atlas`. None leaves it out.
+    survey : Observation, "infer" or None, default="infer"
+        What the table's survey could have seen. By default that is inferred for each environment from its
+        faintest detections; None bounds nothing.
     isotope_ratios : dict, optional
         Ratios of main to rare isotope that you know for the source, such as ``{"13C": 45}``.
         The others start from terrestrial values (68 for 13C), and D/H is learned.
@@ -51,13 +64,17 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     Attributes
     ----------
+    resemblance_ : DataFrame
+        The ``weight`` of each ``atlas_source`` in the prior, largest first. A copy of your table is left out.
+    surveys_ : dict
+        The Observation, given or inferred, of each environment; None where there are too few detections.
     kernel_terms_ : Series
         The scatter that each term accounts for in a typical row, in dex, largest first.
     isotope_ratios_ : DataFrame
         For each source and rare isotope: the fitted ``ratio`` of main to rare, its
         ``log_error`` in dex, and the ``prior`` ratio.
     source_correlations_ : DataFrame
-        How alike the chemistries of each two sources are, from -1 to 1.
+        How alike the chemistries of each two of the table's sources are, from -1 to 1.
     residuals_ : DataFrame
         Each training row against the prediction from all the others, worst first, with the
         distance ``z`` in standard deviations. A limit counts only as far as it is broken.
@@ -77,19 +94,24 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     def __init__(
         self,
-        embedder: Any = "vicgae",
+        embedder: Any = None,
         *,
+        prior: Any = "atlas",
+        survey: Any = "infer",
         isotope_ratios: Mapping[str, float] | None = None,
         columns: Mapping[str, str] | None = None,
         notation: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.embedder = embedder
+        self.prior = prior
+        self.survey = survey
         self.isotope_ratios = isotope_ratios
         self.columns = columns
         self.notation = notation
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an inventory table and its log10 column densities."""
         if np.ndim(y) and len(y) > MAX_ROWS:
@@ -98,53 +120,104 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
                 "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
             )
         ratios = check_isotope_ratios(self.isotope_ratios)
-        table = self._training_table(X)
-        y, sides, sites = read_target(y, len(table)), table.limits(), self.sites_
+        table = self._training_table(X, y)
+        y, sides, n_sources = read_target(y, len(table)), table.limits(), len(self.sites_.sources)
         if sides.all():
             raise ValueError("Every row is a limit, and at least one detection is needed.")
-        if len(sites.sources) > MAX_SOURCES:
-            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {len(sites.sources)}.")
+        if n_sources > MAX_SOURCES:
+            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
         self.embedder_ = None
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
 
-        self._encoder = InputEncoder(table, self.inventory_, self.embedder_, ratios)
-        self._train = inputs = self._encoder.inputs(table)
-        source, excess = inputs.of_rows["source"], y - inputs.per_row("prior mean")
+        context = Context.fit(self.prior, self.inventory_)
+        self.survey_ = Survey.fit(self.survey, self.inventory_, context)
+        self._encoder = InputEncoder(table, self.inventory_, context, self.embedder_, ratios)
+        inputs = self._encoder.inputs(table)
+        source, excess, parents = inputs.rows.source, y - inputs.prior_mean, pd.Series(y - inputs.dilution)
+        # Each source's level and range, and last those that stand for a new source.
         levels = pd.Series(excess).where(sides == DETECTION).groupby(source).mean()
-        self._levels = levels.fillna(levels.mean()).to_numpy()
-        self._ranges = pd.Series(y - inputs.per_row("dilution")).groupby(source).agg(["min", "max"]).to_numpy().T
+        self._levels = np.append(levels.fillna(levels.mean()), levels.mean())
+        self._lowest = np.append(parents.groupby(source).min(), parents.min())
+        self._highest = np.append(parents.groupby(source).max(), parents.max())
         evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, sides)
-
-        covariance = fit_covariance(inputs, evidence, len(sites.sources))
-        posterior = Posterior.of(covariance.within(inputs), evidence)
-        # Outliers are judged before the heavy tails make room for them.
-        residual, std = posterior.leave_one_out(evidence)
-        self._residuals = {
-            "predicted": y - residual,
-            "std": std,
-            "z": np.where(sides * residual < 0, 0, residual / std),
-        }
-        self._covariance = fit_tails(covariance, inputs, posterior.values, posterior.noise)
-        _, _, self._whitener, self._weights = Posterior.of(self._covariance.within(inputs), evidence)
-
-        self._measured = {"observed": y, **({"limit": [NAMES[side] for side in sides]} if sides.any() else {})}
+        self._posterior = Posterior.fit(inputs, evidence, n_sources)
         return self
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predict log10 column densities.
+    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
+        """Predict log10 column densities, and with them their standard deviations or their covariance.
 
         Unknown conditions, or an unknown environment, are averaged over. The standard deviation
         is that of a new measurement, so it includes the scatter that the model cannot explain.
         """
+        if return_std and return_cov:
+            raise ValueError("Ask for return_std or return_cov, but not both.")
         table = self._query_table(X, n_jobs=self.n_jobs)
-        parts = list(self._parts(table))
-        workers = workers_for(2 * len(table.molecules.species) + len(table) // 8, self.n_jobs)
-        moments = np.empty((2, len(table)))
-        jobs = (delayed(self._predict_part)(table.take(rows), return_std) for rows in parts)
-        for rows, part in zip(parts, Parallel(workers)(jobs), strict=True):
-            moments[:, rows] = part
-        return tuple(moments) if return_std else moments[0]
+        if return_cov and len(table) > MAX_JOINT_ROWS:
+            raise ValueError(f"A covariance has up to {MAX_JOINT_ROWS} rows, not {len(table)}.")
+        forecast = self._forecast(table)
+        if return_cov:
+            return forecast.mean, self._covariance(table, forecast)
+        return (forecast.mean, forecast.std) if return_std else forecast.mean
+
+    def forecast(self, X: Any) -> Forecast:
+        """Return the whole distribution of each prediction, which the survey's limit skews."""
+        return self._forecast(self._query_table(X, n_jobs=self.n_jobs))
+
+    def predict_ratio(self, numerator: Any, denominator: Any) -> tuple[Array, Array]:
+        """Predict log10 of the ratio of each row of one table to that row of another, with its standard deviation.
+
+        What the two share, such as the level of the source, cancels.
+
+        Examples
+        --------
+        >>> from sklearn_astrochem.datasets import load_tmc1
+        >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
+        >>> ratio, std = model.predict_ratio(["c1ccncc1"], ["c1cc[15n]cc1"])
+        >>> bool(std[0] < model.predict(["c1ccncc1"], return_std=True)[1][0])
+        True
+        """
+        tables = [self._query_table(one) for one in (numerator, denominator)]
+        if len(tables[0]) != len(tables[1]):
+            raise ValueError(
+                f"A ratio needs as many numerators as denominators, not {len(tables[0])} and {len(tables[1])}."
+            )
+        frames = [one.frame.drop(columns="selfies", errors="ignore").assign(smiles=one.smiles()) for one in tables]
+        ratios, variances = np.empty((2, len(tables[0])))
+        for start in range(0, len(ratios), 250):
+            rows = slice(start, start + 250)
+            both = read_table(pd.concat([frame.iloc[rows] for frame in frames]))
+            forecast = self._forecast(both)
+            difference = np.kron([1, -1], np.eye(len(both) // 2))
+            ratios[rows] = difference @ forecast.mean
+            variances[rows] = (difference @ self._covariance(both, forecast) * difference).sum(axis=1)
+        return ratios, np.sqrt(variances.clip(0))
+
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """Split each prediction, in dex, into what moved it.
+
+        Returns
+        -------
+        DataFrame
+            A row for each of `X`, whose columns add up to the prediction: the ``level`` of the source and
+            environment, the ``atlas``, chemical ``trends``, the nearest detections (``neighbours``), ``isotopes``,
+            physical ``conditions``, and the ``survey``'s limit.
+        """
+        table, posterior = self._query_table(X), self._posterior
+        names = [kernel.LEVEL, kernel.ATLAS, kernel.TRENDS, kernel.NEIGHBOURS, kernel.ISOTOPES, kernel.CONDITIONS]
+        parts = {name: np.zeros(len(table)) for name in names}
+        for rows, inputs in self._batches(table):
+            parts[kernel.LEVEL][rows], parts[kernel.ATLAS][rows] = (
+                self._levels[inputs.rows.source],
+                inputs.rows.atlas_mean,
+            )
+            parts[kernel.ISOTOPES][rows] = inputs.dilution
+            for name, links in posterior.covariance.each_between(inputs, posterior.train):
+                parts[kernel.TERMS[name].part][rows] += links @ posterior.weights
+        forecast = self._forecast(table)
+        # What is left is the trends' prior mean, as far as it is not reined in.
+        parts[kernel.TRENDS] += forecast.free_mean - sum(parts.values())
+        return pd.DataFrame(parts | {"survey": forecast.mean - forecast.free_mean}, table.frame.index)
 
     def influences(self, X: Any, top: int = 5) -> pd.DataFrame:
         """Say which rows of the inventory each prediction leans on.
@@ -152,13 +225,13 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         Returns
         -------
         DataFrame
-            For each ``row`` of `X`, the `top` training rows by the size of their ``weight``:
-            the dex by which the prediction would rise if that row were 1 dex higher.
+            For each ``row`` of `X`, the `top` training rows by the size of their ``weight``: the dex
+            by which the prediction, before the survey's limit, would rise if that row were 1 dex higher.
         """
-        table, found = self._query_table(X), []
-        training = self.inventory_.frame().assign(**self._measured)
+        table, training, found = self._query_table(X), self._training_frame(), []
+        precision = self._posterior.whitener.T @ self._posterior.whitener
         for rows, inputs in self._batches(table):
-            weights = self._covariance.between(inputs, self._train) @ self._whitener.T @ self._whitener
+            weights = self._posterior.links(inputs) @ precision
             best = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :top]
             leaned_on = training.iloc[best.ravel()].reset_index(names="training_row")
             leaned_on.insert(0, "row", np.repeat(rows, best.shape[1]))
@@ -166,68 +239,110 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         return pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else pd.DataFrame()
 
     @property
+    def resemblance_(self) -> pd.DataFrame:  # noqa: D102
+        check_is_fitted(self)
+        return self.survey_.context.frame(self.sites_.sources)
+
+    @property
+    def surveys_(self) -> dict[str, Any]:  # noqa: D102
+        check_is_fitted(self)
+        return {name: self.survey_.observation(site) for site, name in enumerate(self.sites_.names)}
+
+    @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        sizes = pd.Series(
-            np.sqrt(self._covariance.by_term(self._train).mean(axis=1)), self._covariance.names, name="dex"
-        )
+        covariance = self._posterior.covariance
+        sizes = pd.Series(np.sqrt(covariance.by_term(self._posterior.train).mean(axis=1)), covariance.names, name="dex")
         return sizes.drop("source")[sizes > 0].sort_values(ascending=False)
 
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        shared = self._covariance.variances[self._covariance.names.index("family")]
+        covariance = self._posterior.covariance
+        shared = covariance.variances[covariance.names.index("family"), :-1, :-1]
         scale = np.sqrt(shared.diagonal())
         return pd.DataFrame(shared / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
 
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return (
-            self.inventory_.frame()
-            .assign(**self._measured, **self._residuals)
-            .sort_values("z", key=abs, ascending=False, kind="stable")
-        )
+        residual, std = self._posterior.residuals, self._posterior.residual_stds
+        z = np.where(self.inventory_.sides * residual < 0, 0, residual / std)
+        table = self._training_frame().assign(predicted=self.inventory_.values - residual, std=std, z=z)
+        return table.sort_values("z", key=abs, ascending=False, kind="stable")
 
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        records = []
+        posterior, records = self._posterior, []
+        rows = posterior.train.rows
         for code, source in enumerate(self.sites_.sources):
-            counts = self._train.per_row("isotopes") * (self._train.of_rows["source"] == code)[:, None]
+            counts = posterior.train.molecules.isotopes[rows.molecule] * (rows.source == code)[:, None]
             for name, link in zip(self._encoder.isotopes, counts.T, strict=True):
                 if link.any():
                     share, error = isotope_prior(name, self._encoder.isotope_ratios)
-                    log_error = error * np.sqrt(1 - np.sum((self._whitener @ link) ** 2))
-                    records.append((source, name, 10 ** -(share + error * link @ self._weights), log_error, 10**-share))
+                    log_error = error * np.sqrt(1 - np.sum((posterior.whitener @ link) ** 2))
+                    records.append(
+                        (source, name, 10 ** -(share + error * link @ posterior.weights), log_error, 10**-share)
+                    )
         ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index(
             "isotope"
         )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
 
-    def _parts(self, table: CheckedTable) -> Iterator[NDArray[np.intp]]:
-        """Split a query into parts, with the rows of a molecule together, after checking all of it."""
+    def _training_frame(self) -> pd.DataFrame:
+        frame = self.inventory_.frame().assign(observed=self.inventory_.values)
+        return (
+            frame.assign(limit=[NAMES[side] for side in self.inventory_.sides])
+            if self.inventory_.sides.any()
+            else frame
+        )
+
+    def _forecast(self, table: CheckedTable) -> Forecast:
+        """Check all of a query, then predict it in parts that keep the rows of a molecule together."""
         self.sites_.locate(table.frame, required=False)
         order = np.argsort(table.molecules.codes, kind="stable")
-        return (order[start : start + 10_000] for start in range(0, len(order), 10_000))
+        parts = [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
+        workers = workers_for(3 * len(table.molecules.species) + len(table) // 8, self.n_jobs)
+        found = np.empty((6, len(table)))
+        jobs = (delayed(self._predict_part)(table.take(rows)) for rows in parts)
+        for rows, part in zip(parts, Parallel(workers)(jobs), strict=True):
+            found[:, rows] = part
+        mean, std, apart, *bound = found
+        return Forecast.of(mean, std, Bound(*bound), apart)
+
+    def _predict_part(self, table: CheckedTable) -> Array:
+        """Return the Gaussian's moments, its variance from isotopes, and the bound."""
+        posterior, (mean, variance, apart, dilution) = self._posterior, np.zeros((4, len(table)))
+        # The terms' sizes are themselves uncertain when there are few rows to tell them.
+        widening = 1 + 2 / (len(self.inventory_.values) + 2)
+        is_isotopic = [kernel.TERMS[name].part == kernel.ISOTOPES for name in posterior.covariance.names]
+        for rows, inputs in self._batches(table):
+            links, source, dilution[rows] = posterior.links(inputs), inputs.rows.source, inputs.dilution
+            parent = self._levels[source] + inputs.prior_mean + links @ posterior.weights - inputs.dilution
+            leeway = _ATLAS_LEEWAY * (1 - inputs.rows.outside_atlas[:, 0] ** 2)
+            mean[rows] = (
+                rein_in(parent, self._lowest[source] - leeway, self._highest[source] + leeway) + inputs.dilution
+            )
+            variance[rows] = (
+                widening * posterior.variance(inputs, links) + inputs.rows.doubt + inputs.rows.isotope_doubt
+            )
+            if inputs.dilution.any():
+                apart[rows] = posterior.covariance.by_term(inputs)[is_isotopic].sum(axis=0) + inputs.rows.isotope_doubt
+        return np.array([mean, np.sqrt(variance), apart, *self.survey_.bound(table, dilution)])
 
     def _batches(self, table: CheckedTable) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
         if len(table):
-            inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self._train))
+            inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self.inventory_.values))
             for start in range(0, len(table), size):
                 rows = np.arange(start, min(start + size, len(table)))
                 yield rows, inputs[rows]
 
-    def _predict_part(self, table: CheckedTable, return_std: bool) -> Array:
-        moments = np.zeros((2, len(table)))
-        for rows, inputs in self._batches(table):
-            links = self._covariance.between(inputs, self._train)
-            source, dilution = inputs.of_rows["source"], inputs.per_row("dilution")
-            mean = self._levels[source] + inputs.per_row("prior mean") + links @ self._weights
-            moments[0, rows] = rein_in(mean - dilution, *self._ranges[:, source]) + dilution
-            if return_std:
-                explained = np.square(dtrmm(1.0, self._whitener, links.T, lower=True)).sum(axis=0)
-                moments[1, rows] = np.sqrt(
-                    self._covariance.by_term(inputs).sum(axis=0) - explained + inputs.per_row("doubt")
-                )
-        return moments
+    def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
+        """Return the process's covariance, scaled to the forecast's variances."""
+        inputs = self._encoder.inputs(table, among_themselves=True)
+        family, doubt = inputs.molecules.family[inputs.rows.molecule], np.sqrt(inputs.rows.doubt)
+        joint = self._posterior.joint(inputs) + np.outer(doubt, doubt) * (family[:, None] == family)
+        joint += np.diag(inputs.rows.isotope_doubt)
+        scale = forecast.std / np.sqrt(joint.diagonal())
+        return joint * np.outer(scale, scale)

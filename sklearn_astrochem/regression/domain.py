@@ -4,7 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.table.sightings import Sightings
 
 # A molecule may be this much larger than the largest detected one and still count as inside.
 _SIZE_MARGIN = 1.25
@@ -23,6 +26,15 @@ class Domain:
         """Summarise an inventory."""
         elements = {"H"}.union(*(one.elements for one in species))
         return cls(sorted(elements), sorted({one.charge for one in species}), max(one.size for one in species))
+
+    @classmethod
+    def by_source(cls, sightings: Sightings) -> list["Domain"]:
+        """Return the domain of each source's detections, and last that of all, which stands for a new source."""
+        everywhere, source, domains = list(sightings.detections()), sightings.source, []
+        for code in range(len(sightings.sites.sources)):
+            own = np.unique(sightings.codes[sightings.detected & (source == code)])
+            domains.append(cls.of([sightings.species[at] for at in own] or everywhere))
+        return [*domains, cls.of(everywhere)]
 
     def departures(self, species: Species) -> dict[str, float]:
         """Say in words how a species lies outside, with the variance that each way adds, in dex²."""

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from sklearn_astrochem.molecules.spelling import to_selfies
-from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, table_reader
+from sklearn_astrochem.regression.wrapping import columns_of, inner_models, notation_of, table_reader
 from sklearn_astrochem.table.columns import COLUMNS
 
 

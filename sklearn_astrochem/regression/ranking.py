@@ -1,20 +1,29 @@
 """A target list: candidates ranked by predicted column density."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
 
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
-from sklearn_astrochem.molecules import Species, Unreadable, read_molecules
+from sklearn_astrochem.molecules import Molecules, Species, Unreadable, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
-from sklearn_astrochem.regression.base import columns_of, inner_models, notation_of, predict_with_std
+from sklearn_astrochem.regression.context import Context
 from sklearn_astrochem.regression.domain import Domain
+from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.regression.queries import query_table
-from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, read_table
+from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.regression.wrapping import (
+    columns_of,
+    forecast_of,
+    inner_models,
+    knows_its_survey,
+    notation_of,
+)
+from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, CheckedTable, read_table
 from sklearn_astrochem.table.sightings import Sightings
 
 
@@ -25,6 +34,7 @@ def rank_candidates(
     environment: str | Sequence[str] | None = None,
     source: str | None = None,
     threshold: float | None = None,
+    survey: Any = "infer",
     inventory: Any = None,
     catalogue: pd.DataFrame | None = None,
     notation: str | None = None,
@@ -45,6 +55,8 @@ def rank_candidates(
         By default all of the inventory's.
     threshold : float, optional
         A log10 column density; adds the chance that each molecule exceeds it.
+    survey : Observation, "infer" or None, default="infer"
+        Bounds unseen molecules as SurveyLimitRegressor does, if the model has error bars and no `survey` of its own.
     inventory : DataFrame, optional
         The training table, for a model that does not remember it.
     catalogue : DataFrame, optional
@@ -101,18 +113,22 @@ def rank_candidates(
 
     places = known.sites.frame().iloc[np.repeat(sites, len(read))].reset_index(drop=True)
     smiles = read.row_smiles() * len(sites)
-    defaults = {"vibrational_state": 0, "isotopologue": per_row([int(one.is_isotopologue) for one in read.species])}
-    mean, std = predict_with_std(model, query_table(model, smiles, {**places, **defaults, **conditions}))
+    forecast = forecast_at(model, known, read, sites, survey, conditions)
+    mean, std = forecast.mean, forecast.std
 
     names = {name: per_row(values) for name, values in naming_columns(read.species, Catalogue.of(catalogue)).items()}
     ranking = pd.DataFrame({"smiles": smiles, **names, **places, "prediction": mean, "std": std})
     if threshold is not None:
-        ranking["p_exceeds"] = ndtr((mean - threshold) / std)
+        ranking["p_exceeds"] = forecast.exceeds(threshold)
     nearest = _nearest_detections(read.species, known, sites)
     ranking = ranking.assign(**{name: values[:, read.codes].ravel() for name, values in nearest.items()})
     anywhere = known.detections()
-    domain = Domain.of(list(anywhere))
-    reasons = per_row(np.array(["; ".join(domain.departures(one)) for one in read.species], dtype=object))
+    domains, source_of = Domain.by_source(known), known.sites.source_of()
+    by_source = {
+        code: np.array(["; ".join(domains[code].departures(one)) for one in read.species], dtype=object)[read.codes]
+        for code in set(source_of[sites])
+    }
+    reasons = np.concatenate([by_source[code] for code in source_of[sites]])
     ranking["detected_elsewhere"] = per_row([one in anywhere for one in read.species]) & ~ranking["detected"]
     if not known.detected.all():
         limited = {
@@ -126,6 +142,31 @@ def rank_candidates(
     if len(unread):
         ranking = pd.concat([ranking, unread.assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
     return ranking.sort_values("prediction", ascending=False, kind="stable")
+
+
+def forecast_at(
+    model: Any, known: Sightings, molecules: Molecules, sites: list[int], survey: Any, conditions: Mapping[str, Any]
+) -> Forecast:
+    """Predict each molecule at the first site, then at the next, with the survey's limit applied once."""
+    places = known.sites.frame().iloc[np.repeat(sites, len(molecules))].reset_index(drop=True)
+    flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
+    values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
+    forecast = forecast_of(model, query_table(model, molecules.row_smiles() * len(sites), values))
+    if survey is None or knows_its_survey(model) or np.isnan(forecast.std).all():
+        return forecast
+    table = CheckedTable(places, molecules.take(np.tile(np.arange(len(molecules)), len(sites))))
+    return survey_of(model, known, survey).apply(table, forecast)
+
+
+def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
+    """Return the survey that a model was fitted with, or else that of its table."""
+    if own := next((part.survey_ for part in inner_models(model) if hasattr(type(part), "forecast")), None):
+        return own
+    if np.isnan(known.values).any():
+        # A table that came without its column densities is stood in for by the model's own fit to it.
+        rows = known.frame().drop(columns=["species", "smiles"])
+        known = replace(known, values=forecast_of(model, query_table(model, known.smiles, dict(rows))).mean)
+    return Survey.fit(survey, known, Context.fit("atlas", known))
 
 
 def _as_given(value: Any) -> Any:

@@ -13,7 +13,7 @@ from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.spectra.geometry import nuclear_mass
 from sklearn_astrochem.spectra.graphs import ELEMENTS, Floats, Graphs, batches
 from sklearn_astrochem.spectra.network import ENERGY_UNIT, LEVELS, forward, lowest_energy
-from sklearn_astrochem.spectra.record import CONSTANTS, DIPOLES, LEARNED, blank_records
+from sklearn_astrochem.spectra.record import CONSTANTS, DIPOLES, LEARNED, blank_records, total_dipole
 
 WEIGHTS_PATH = Path(__file__).with_name("estimate.safetensors")
 # Errors are multiplied by this for elements or sizes that training never saw.
@@ -48,6 +48,10 @@ def _estimate_batch(graphs: Graphs, weights: Mapping[str, Floats]) -> np.ndarray
     could_be_linear = (degrees.max(axis=1) <= 2) & (graphs.steps.max(axis=(1, 2)) == size - 1) & (n_atoms <= size + 2)
     is_linear, is_atom = (could_be_linear & (out.is_linear > 0)) | (n_atoms == 2), n_atoms == 1
 
+    # Reading a chain's masses from either end gives the same order.
+    along = np.take_along_axis(graphs.masses, np.argsort(graphs.steps[np.arange(count), graphs.steps.sum(axis=2).argmax(axis=1)]), 1)
+    is_palindrome = (along == along[:, ::-1]).all(axis=1) & (size > 1)
+
     b_over_a = np.where(is_linear, 0, expit(out.b_over_a).clip(1e-4))
     b_over_c = 1 + b_over_a * expit(out.planarity)
     records["C"] = np.where(is_atom, np.inf, np.exp(out.log_b_plus_c) / (1 + b_over_c))
@@ -55,7 +59,7 @@ def _estimate_batch(graphs: Graphs, weights: Mapping[str, Floats]) -> np.ndarray
     records["A"] = np.where(is_linear, np.inf, records["B"] / b_over_a.clip(1e-4))
     shares = np.where(is_linear[:, None], [1, 0, 0], softmax(out.shares, axis=1))
     for name, share in zip(DIPOLES, shares.T, strict=True):
-        records[name] = np.where(is_atom, 0, out.dipole * np.sqrt(share))
+        records[name] = np.where(is_atom | (is_linear & is_palindrome), 0, out.dipole * np.sqrt(share))
     records["energy"] = out.energy * ENERGY_UNIT
     records["isomer_gap"] = (out.energy - lowest_energy(weights, graphs.formulae)) * ENERGY_UNIT
     records["multiplicity"] = np.where(graphs.formulae[:, -1], 2, np.where(out.is_triplet > 0, 3, 1))
@@ -65,6 +69,7 @@ def _estimate_batch(graphs: Graphs, weights: Mapping[str, Floats]) -> np.ndarray
     )
     errors = np.exp(out.errors.clip(-6, 3)) * weights["error_scales"] * np.where(is_untrained, _UNTRAINED, 1)[:, None]
     records["energy_error"], records["dipole_error"], records["constants_error"] = (errors * [ENERGY_UNIT, 1, 1]).T
+    records["dipole_error"] *= total_dipole(records) > 0
     records["origin"] = LEARNED
     return records
 

@@ -20,6 +20,7 @@ from sklearn_astrochem.spectra.properties import (
     records_for,
 )
 from sklearn_astrochem.spectra.record import CONSTANTS
+from sklearn_astrochem.table.base import all_or_nothing
 from sklearn_astrochem.table.limits import limits_in, refuse_limits
 
 
@@ -70,6 +71,7 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
         self.errors = errors
         self.n_jobs = n_jobs
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the parameters and note the notation; there is nothing to learn."""
         check_option("errors", self.errors, ["raise", "nan"])

@@ -1,8 +1,11 @@
 """What the estimators that take an inventory table have in common."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from copy import copy
+from functools import wraps
+from typing import Any, TypeVar, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -11,6 +14,22 @@ from sklearn_astrochem._tables import record_columns
 from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table
 from sklearn_astrochem.table.sightings import Sightings
 
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """Make a `fit` work on a draft, whose attributes are assigned only once it has succeeded."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **options: Any) -> Any:
+        draft = copy(self)
+        fit(draft, *args, **options)
+        vars(self).clear()
+        vars(self).update(vars(draft))
+        return self
+
+    return cast(Fit, guarded)
+
 
 class TableEstimator(BaseEstimator):
     """An estimator with the parameters `columns` and `notation`."""
@@ -18,7 +37,7 @@ class TableEstimator(BaseEstimator):
     columns: Mapping[str, str] | None
     notation: str | None
 
-    def _training_table(self, X: Any, **options: Any) -> CheckedTable:
+    def _training_table(self, X: Any, y: Any = None, **options: Any) -> CheckedTable:
         """Read `X` for fitting, and remember its columns, notation and inventory."""
         check_named_columns(X, self._columns())
         table = read_table(X, self._columns(), self._notation(), **options)
@@ -26,7 +45,8 @@ class TableEstimator(BaseEstimator):
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
         record_columns(self, X)
         self.notation_ = table.molecules.notation
-        self.inventory_ = Sightings.of(table.readable()[0])
+        readable, good = table.readable()
+        self.inventory_ = Sightings.of(readable, np.asarray(y)[good] if np.shape(y)[:1] == good.shape else None)
         self.sites_ = self.inventory_.sites
         return table
 

@@ -1,4 +1,4 @@
-"""What a fitted model remembers of its table: which species were seen where."""
+"""What a fitted model remembers of its table: which species were seen where, and how much of each."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,33 +7,71 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.checked import CheckedTable
-from sklearn_astrochem.table.limits import UPPER
+from sklearn_astrochem.table.limits import DETECTION, UPPER
 from sklearn_astrochem.table.sites import Sites
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sightings:
-    """The distinct species, and for each row its species' position, label, SMILES, site and detection."""
+    """The distinct species and the sites, and for each row its position among those and what was measured.
+
+    `values` are the log10 column densities, or NaN if the estimator was given none.
+    """
 
     species: list[Species]
+    sites: Sites
     codes: NDArray[np.intp]
+    site: NDArray[np.intp]
     labels: list[str]
     smiles: list[str]
-    sites: Sites
-    site: NDArray[np.intp]
-    detected: NDArray[np.bool_]
+    values: Array
+    sides: NDArray[np.int_]
+    is_excited: NDArray[np.bool_]
+    t_rot: Array
+    line_width: Array
 
     @classmethod
-    def of(cls, table: CheckedTable) -> "Sightings":
+    def of(cls, table: CheckedTable, y: Any = None) -> "Sightings":
         """Summarise a table in plain lists and arrays, which skops can store."""
         sites, molecules = Sites.of(table.frame), table.molecules
-        site = sites.locate(table.frame)[0]
-        labels = table.labels().tolist()
+        has_values = y is not None and np.size(y) == len(table)
         return cls(
-            molecules.species, molecules.codes, labels, molecules.row_smiles(), sites, site, table.limits() != UPPER
+            species=molecules.species,
+            sites=sites,
+            codes=molecules.codes,
+            site=sites.locate(table.frame)[0],
+            labels=table.labels().tolist(),
+            smiles=molecules.row_smiles(),
+            values=np.array(pd.to_numeric(np.ravel(y), errors="coerce"), float)
+            if has_values
+            else np.full(len(table), np.nan),
+            sides=table.limits(),
+            is_excited=table.numbers("vibrational_state", 0) > 0,
+            t_rot=table.numbers("t_rot"),
+            line_width=table.numbers("line_width"),
         )
+
+    @property
+    def detected(self) -> NDArray[np.bool_]:
+        """Whether each row saw its molecule, as a lower limit does too."""
+        return self.sides != UPPER
+
+    @property
+    def is_measured(self) -> NDArray[np.bool_]:
+        """Whether each row is a value for the ground state."""
+        return (self.sides == DETECTION) & ~self.is_excited
+
+    @property
+    def source(self) -> NDArray[np.intp]:
+        """Each row's position among the sources."""
+        return self.sites.source_of()[self.site]
+
+    def species_of(self, rows: Any) -> list[Species]:
+        """Return the species of some rows."""
+        return [self.species[code] for code in self.codes[rows]]
 
     def detections(self, site: Any = None) -> dict[Species, int]:
         """Return the species detected at a site, or anywhere, with a row of each."""

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,20 @@ from sklearn_astrochem._tables import refuse_rows, row_error
 from sklearn_astrochem.table.checked import text_column
 
 UNKNOWN = -1
+# In place of a name, this asks about a source or an environment that the inventory lacks.
+NEW = "(new)"
 
 
 @dataclass(frozen=True)
 class Sites:
     """The (source, environment) pairs of an inventory, in order of first appearance.
 
-    Letter case does not matter, and a name is empty where the table gives none.
+    Letter case does not matter, and a name is empty where the table gives none. `expected` has the categories
+    of categorical columns: a fold of cross-validation keeps those, even if it has no row of one.
     """
 
     pairs: list[tuple[str, str]]
+    expected: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Sites":
@@ -32,9 +36,11 @@ class Sites:
         spelling: dict[str, str] = {}
         pairs: dict[tuple[str, str], tuple[str, str]] = {}
         for source, environment in _pairs(frame)[1]:
-            first = spelling.setdefault(_key(source), source)
-            pairs.setdefault((first, _key(environment)), (first, environment))
-        return cls(list(pairs.values()))
+            first = spelling.setdefault(name_key(source), source)
+            pairs.setdefault((first, name_key(environment)), (first, environment))
+        categorical = frame.filter(["source", "environment"]).select_dtypes("category")
+        expected = [name_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
+        return cls(list(pairs.values()), expected)
 
     @property
     def sources(self) -> list[str]:
@@ -47,13 +53,21 @@ class Sites:
         start = 0 if len(self.sources) > 1 else 1
         return [" / ".join(filter(None, pair[start:])) or pair[0] or "unnamed" for pair in self.pairs]
 
+    def source_of(self) -> NDArray[np.intp]:
+        """Return each site's position among the sources."""
+        position = {source: at for at, source in enumerate(self.sources)}
+        return np.array([position[source] for source, _ in self.pairs], np.intp)
+
     def frame(self) -> pd.DataFrame:
         """Return a row for each site, with those of the two columns that the inventory uses."""
         frame = pd.DataFrame(self.pairs, columns=["source", "environment"])
         return frame.loc[:, (frame != "").any()]
 
     def locate(self, frame: pd.DataFrame, *, required: bool = True) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return each row's site and source. Unless `required`, a row with no environment has site UNKNOWN."""
+        """Return each row's site and source. Unless `required`, a row with no environment has site UNKNOWN.
+
+        So has a row of a new environment, and a row of a new source has that source UNKNOWN too.
+        """
         codes, pairs = _pairs(frame)
         located, problems = np.zeros((len(pairs), 2), np.intp), []
         for code, (source, environment) in enumerate(pairs):
@@ -84,13 +98,27 @@ class Sites:
         for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
             # A column that the inventory did not use is ignored, like any other.
             if name and any(pair[part] for pair in self.pairs):
-                matches = [site for site in matches if _key(self.pairs[site][part]) == _key(name)]
+                matches = [site for site in matches if name_key(self.pairs[site][part]) == name_key(name)]
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
         return matches
 
+    def _is_new(self, name: str, known: list[str]) -> bool:
+        is_allowed = name == NEW or name_key(name) in self.expected
+        return is_allowed and any(known) and name_key(name) not in map(name_key, known)
+
+    def as_new(self, names: pd.Series, column: str) -> pd.Series:
+        """Replace the sources or environments that the inventory lacks by NEW."""
+        known = {"", *map(name_key, self.frame().get(column, []))}
+        texts = text_column(names.to_frame(column), column)
+        return pd.Series([text if name_key(text) in known else NEW for text in texts], names.index)
+
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
+        if self._is_new(source, [pair[0] for pair in self.pairs]):
+            return UNKNOWN, UNKNOWN
+        if self._is_new(environment, [self.pairs[site][1] for site in self._matches(source, "")]):
+            return UNKNOWN, self._locate(source, "", required=False)[1]
         matches = self._matches(source, environment)
         sources = {self.pairs[site][0] for site in matches}
         if len(sources) > 1:
@@ -102,7 +130,8 @@ class Sites:
         return matches[0], self.sources.index(sources.pop())
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
+    """Return what all spellings of one place share."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed, record_columns
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
+from sklearn_astrochem.table.base import all_or_nothing
 from sklearn_astrochem.table.limits import limits_in, refuse_limits
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
 
@@ -100,6 +101,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
         self.verbose = verbose
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
         """Load the weights, and train them on the molecules in `X` if asked to."""
         check_option("training", self.training, ["pretrained", *_LEARNING_RATES])

@@ -1,4 +1,4 @@
-"""What limits and further sources add. Every score is on held-out rows."""
+"""What limits and further sources add. Every score is on held-out rows, and without the atlas or the survey's limit."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from sklearn_astrochem.table.columns import CONDITIONS
 
 
 def errors(name, X, y, query, truth):
-    model = ColumnDensityRegressor().fit(X, y)
+    model = ColumnDensityRegressor(prior=None, survey=None).fit(X, y)
     mean, std = model.predict(query, return_std=True)
     error = np.abs(mean - np.asarray(truth))
     scores = {"mse": error**2, "within_1_sigma": error < std, "within_2_sigma": error < 2 * std}

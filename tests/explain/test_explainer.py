@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from sklearn_astrochem import BootstrapEnsembleRegressor, ExmolExplainer, VICGAETransformer
+from sklearn_astrochem import BootstrapEnsembleRegressor, ExmolExplainer, PhysicalFeatureUnion, VICGAETransformer
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.explain.candidates import collect, edit_proposals
@@ -100,7 +100,7 @@ def test_unscorable_candidates_are_counted(tmc1):
 
 
 def test_conditions_are_imputed_once_and_held(synthetic):
-    explainer = ExmolExplainer().fit(*synthetic)
+    explainer = ExmolExplainer(make_pipeline(PhysicalFeatureUnion(), Ridge())).fit(*synthetic)
     explanation = explainer.explain("CCO", environment="Region 2", t_rot=50)
     assert explanation.imputed == ["v_lsr", "line_width"]
     table = explanation.candidates

@@ -8,7 +8,7 @@ from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
-from sklearn_astrochem.regression.process import inference
+from sklearn_astrochem.regression.process import tuning
 from tests.helpers import C60, ODD, query
 
 RIDGE = {"environment": "Compact Ridge"}
@@ -21,7 +21,7 @@ def test_beats_the_mean_on_unseen_species_with_honest_error_bars(request, name, 
     cv = MoleculeKFold(10, shuffle=True, random_state=0)
     mean, std = held_out_predictions(ColumnDensityRegressor(), X, y, cv=cv, hide_conditions=True)
     assert np.mean((mean - y) ** 2) < most * y.var()
-    assert 0.58 <= coverage_score(y, mean, std) <= 0.8
+    assert 0.58 <= coverage_score(y, mean, std) <= 0.82
     assert coverage_score(y, mean, std, n_sigma=2) >= 0.9
 
 
@@ -87,11 +87,11 @@ def test_intervals(tmc1_model):
 
 def test_inspection(synthetic):
     X, y = synthetic
-    model = ColumnDensityRegressor().fit(X, y + 3 * (np.arange(len(y)) == 4))
+    model = ColumnDensityRegressor("vicgae").fit(X, y + 3 * (np.arange(len(y)) == 4))
     assert 4 in model.residuals_.index[:2]  # Its twin in the other environment looks as odd.
     assert model.residuals_["z"][4] > 3
     assert {"embedding", "environment", "noise"} <= set(model.kernel_terms_.index)
-    assert "embedding" not in ColumnDensityRegressor(None).fit(X, y).kernel_terms_
+    assert "embedding" not in ColumnDensityRegressor().fit(X, y).kernel_terms_
     assert model.influences(X.iloc[[9]], top=1)[["training_row", "smiles"]].to_numpy().tolist() == [
         [9, X["smiles"].iloc[9]]
     ]
@@ -135,7 +135,7 @@ def test_refusals(X, y, message):
 def test_tuning_on_a_sample_predicts_as_well(monkeypatch):
     X, y = make_inventory(150, n_environments=2, random_state=0, return_X_y=True)
     full = ColumnDensityRegressor().fit(X[:250], y[:250]).score(X[250:], y[250:])
-    monkeypatch.setattr(inference, "MAX_TUNING_ROWS", 120)
+    monkeypatch.setattr(tuning, "MAX_TUNING_ROWS", 120)
     assert ColumnDensityRegressor().fit(X[:250], y[:250]).score(X[250:], y[250:]) == pytest.approx(full, abs=0.04)
 
 

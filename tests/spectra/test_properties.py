@@ -98,7 +98,7 @@ def test_calculating_on_request(tmp_path):
     with pytest.raises(ValueError, match=r"row 0: .*is not one molecule"):
         molecular_properties(["C.O"], compute=True, cache=tmp_path)
     with pytest.raises(ValueError, match=r"row 0: .*does not converge"):
-        molecular_properties(["[H][Be+2][H]"], compute=True, cache=tmp_path)
+        molecular_properties(["[C+]=CN"], compute=True, cache=tmp_path)
 
 
 def test_training_learns():

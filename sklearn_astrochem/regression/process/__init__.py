@@ -1,1 +1,1 @@
-"""The Gaussian process inside ColumnDensityRegressor: its prior, inputs, kernel and inference."""
+"""ColumnDensityRegressor's Gaussian process: prior mean, templates, inputs, kernel, likelihood and posterior."""

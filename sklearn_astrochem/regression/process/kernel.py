@@ -1,6 +1,6 @@
 """The covariance between rows: a sum of named terms, each a product of simple kernels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any, NamedTuple
@@ -10,19 +10,33 @@ from scipy.spatial.distance import cdist
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.descriptors import tanimoto
-from sklearn_astrochem.regression.process.inputs import Inputs
+from sklearn_astrochem.regression.process.inputs import Inputs, MoleculeInputs, RowInputs
+from sklearn_astrochem.regression.process.templates import COMPOSITION_LENGTH
 from sklearn_astrochem.table.sites import UNKNOWN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Kernel:
-    """Compares one feature. Unless a subclass says otherwise, a row's own variance is 1."""
+    """Compares one feature, of molecules or of rows. Unless a subclass says otherwise, a row's own variance is 1."""
 
-    feature: str
+    of_molecule: Callable[[MoleculeInputs], Any] | None = None
+    of_row: Callable[[RowInputs], Any] | None = None
+
+    def feature(self, inputs: Inputs) -> Any:
+        """Return the feature as it is held: for each molecule, or for each row."""
+        return self.of_row(inputs.rows) if self.of_row else self.of_molecule and self.of_molecule(inputs.molecules)
+
+    def per_row(self, inputs: Inputs) -> Any:
+        """Return the feature for each row."""
+        return self.feature(inputs) if self.of_row else self.feature(inputs)[inputs.rows.molecule]
 
     def between(self, first: Any, second: Any) -> Any:
-        """Return the covariance between different rows."""
+        """Return the covariance between different values of the feature."""
         raise NotImplementedError
+
+    def is_silent(self, values: Any) -> bool:
+        """Whether these values have no covariance with any others, which spares computing it."""
+        return False
 
     def own(self, inputs: Inputs) -> Array:
         """Return each row's variance."""
@@ -34,6 +48,9 @@ class Same(Kernel):
 
     def between(self, first: Any, second: Any) -> Any:  # noqa: D102
         return (first[:, None] == second) & (first != UNKNOWN)[:, None]
+
+    def is_silent(self, values: Any) -> bool:  # noqa: D102
+        return bool((values == UNKNOWN).all())
 
 
 class Tanimoto(Kernel):
@@ -49,8 +66,11 @@ class Linear(Kernel):
     def between(self, first: Any, second: Any) -> Any:  # noqa: D102
         return np.nan_to_num(first) @ np.nan_to_num(second).T
 
+    def is_silent(self, values: Any) -> bool:  # noqa: D102
+        return not np.nan_to_num(values).any()
+
     def own(self, inputs: Inputs) -> Array:  # noqa: D102
-        return (np.nan_to_num(inputs.per_row(self.feature), nan=1) ** 2).sum(axis=1)
+        return (np.nan_to_num(self.per_row(inputs), nan=1) ** 2).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -79,12 +99,24 @@ def _distinct(values: Array) -> tuple[Array, Any]:
     return np.where(np.isinf(distinct), np.nan, distinct), position.ravel()
 
 
+# The parts into which a prediction is split.
+LEVEL, ATLAS, TRENDS, NEIGHBOURS, ISOTOPES, CONDITIONS = (
+    "level",
+    "atlas",
+    "trends",
+    "neighbours",
+    "isotopes",
+    "conditions",
+)
+
+
 class Term(NamedTuple):
-    """A cause of variation: its kernels, its typical size in dex, and how freely that size is fitted.
+    """A cause of variation: its part, its kernels, its typical size in dex, and how freely that is fitted.
 
     A heavy-tailed term has a single Same kernel, and lets a few of its groups stray much further.
     """
 
+    part: str
     kernels: tuple[Kernel, ...]
     typical: float
     freedom: float = 0.6
@@ -92,62 +124,78 @@ class Term(NamedTuple):
     heavy_tailed: bool = False
 
 
-_FAMILY, _SITE, _COMPONENT = Same("family"), Same("site"), Same("component")
-_COMPOSITION = Smooth("composition", 1.2)
-_FINGERPRINT = Tanimoto("fingerprint")
+_SOURCE = Same(of_row=lambda row: row.source)
+_SITE = Same(of_row=lambda row: row.site)
+_COMPONENT = Same(of_row=lambda row: row.component)
+_FAMILY_AT_SITE = Same(of_row=lambda row: row.family_at_site)
+_TEMPLATES = Linear(of_row=lambda row: row.templates)
+_OUTSIDE_ATLAS = Linear(of_row=lambda row: row.outside_atlas)
+_LINEAR_CONDITIONS = Linear(of_row=lambda row: row.conditions)
+_CONDITIONS = Smooth(1.5, of_row=lambda row: row.conditions)
+_EXCITED = Linear(of_row=lambda row: row.is_excited)
+_SPECIES = Same(of_molecule=lambda molecule: molecule.species)
+_FAMILY = Same(of_molecule=lambda molecule: molecule.family)
+_TRENDS = Linear(of_molecule=lambda molecule: molecule.trends)
+_COMPOSITION = Smooth(COMPOSITION_LENGTH, of_molecule=lambda molecule: molecule.composition)
+_FINGERPRINT = Tanimoto(of_molecule=lambda molecule: molecule.fingerprint)
+_EMBEDDING = Smooth(1.0, of_molecule=lambda molecule: molecule.embedding)
+_ISOTOPES = Linear(of_molecule=lambda molecule: molecule.isotopes)
+_SUBSTITUTED = Linear(of_molecule=lambda molecule: molecule.is_substituted)
+_DEUTERATED = Linear(of_molecule=lambda molecule: molecule.is_deuterated)
 
 # Chemistry terms are shared between two sources only as far as the data show them to be alike.
 TERMS = {
-    "source": Term((Same("source"),), 2.0, 0.01),
-    "environment": Term((_SITE,), 0.5),
-    "trends": Term((Linear("trends"),), 1.0, 0.3, chemistry=True),
-    "composition": Term((_COMPOSITION,), 0.5, chemistry=True),
-    "fingerprint": Term((_FINGERPRINT,), 0.5, chemistry=True),
-    "embedding": Term((Smooth("embedding", 1.0),), 0.3, chemistry=True),
-    "family": Term((_FAMILY,), 0.4, chemistry=True, heavy_tailed=True),
-    "trends by environment": Term((Linear("trends"), _SITE), 0.4),
-    "composition by environment": Term((_COMPOSITION, _SITE), 0.2),
-    "family by environment": Term((Same("family at site"),), 0.25, heavy_tailed=True),
-    "isotope ratios": Term((Linear("isotopes"), Same("source")), 1.0, 0.01),
-    "isotopologue": Term((Linear("substituted"), Same("species"), Same("source")), 0.08, 0.3),
-    "deuteration by family": Term((Linear("deuterated"), _FAMILY, Same("source")), 0.35),
-    "deuteration by environment": Term((Linear("deuterated"), _SITE), 0.2),
-    "conditions, linear": Term((Linear("conditions"),), 0.1),
-    "conditions by environment": Term((Linear("conditions"), _SITE), 0.1),
-    "conditions": Term((Smooth("conditions", 1.5),), 0.2),
-    "velocity component": Term((_COMPONENT,), 0.15),
-    "family by component": Term((_FAMILY, _COMPONENT), 0.15),
-    "vibrational state": Term((Linear("excited"),), 0.3),
-    "family by vibrational state": Term((Linear("excited"), _FAMILY), 0.3),
-    "noise": Term((), 0.2, 0.4),
+    "source": Term(LEVEL, (_SOURCE,), 2.0, 0.01),
+    "environment": Term(LEVEL, (_SITE,), 0.5),
+    "atlas": Term(ATLAS, (_TEMPLATES, _SOURCE), 0.2, 0.3),
+    "trends": Term(TRENDS, (_TRENDS,), 0.6, 0.4, chemistry=True),
+    "composition": Term(TRENDS, (_COMPOSITION,), 0.3, chemistry=True),
+    "fingerprint": Term(NEIGHBOURS, (_FINGERPRINT,), 0.3, chemistry=True),
+    "embedding": Term(NEIGHBOURS, (_EMBEDDING,), 0.2, chemistry=True),
+    "family": Term(NEIGHBOURS, (_FAMILY,), 0.35, chemistry=True, heavy_tailed=True),
+    "family outside the atlas": Term(NEIGHBOURS, (_FAMILY, _OUTSIDE_ATLAS), 0.35, chemistry=True),
+    "trends by environment": Term(TRENDS, (_TRENDS, _SITE), 0.4),
+    "composition by environment": Term(TRENDS, (_COMPOSITION, _SITE), 0.2),
+    "family by environment": Term(NEIGHBOURS, (_FAMILY_AT_SITE,), 0.25, heavy_tailed=True),
+    "isotope ratios": Term(ISOTOPES, (_ISOTOPES, _SOURCE), 1.0, 0.01),
+    "isotopologue": Term(ISOTOPES, (_SUBSTITUTED, _SPECIES, _SOURCE), 0.08, 0.3),
+    "deuteration by family": Term(ISOTOPES, (_DEUTERATED, _FAMILY, _SOURCE), 0.35),
+    "deuteration by environment": Term(ISOTOPES, (_DEUTERATED, _SITE), 0.2),
+    "conditions, linear": Term(CONDITIONS, (_LINEAR_CONDITIONS,), 0.1),
+    "conditions by environment": Term(CONDITIONS, (_LINEAR_CONDITIONS, _SITE), 0.1),
+    "conditions": Term(CONDITIONS, (_CONDITIONS,), 0.2),
+    "velocity component": Term(CONDITIONS, (_COMPONENT,), 0.15),
+    "family by component": Term(CONDITIONS, (_FAMILY, _COMPONENT), 0.15),
+    "vibrational state": Term(CONDITIONS, (_EXCITED,), 0.3),
+    "family by vibrational state": Term(CONDITIONS, (_EXCITED, _FAMILY), 0.3),
+    "noise": Term(NEIGHBOURS, (), 0.2, 0.4),
 }
 
 
 def terms_for(inputs: Inputs) -> list[str]:
     """Name the terms that these training rows can support."""
-    unsupported = set()
-    if "embedding" not in inputs.of_molecules:
-        unsupported.add("embedding")
-    if not inputs.of_rows["conditions"].shape[1]:
-        unsupported |= {"conditions", "component"}
-    if not inputs.of_rows["site"].any():
-        unsupported |= {"site", "family at site"}
-    return [name for name, term in TERMS.items() if not unsupported & {kernel.feature for kernel in term.kernels}]
+    unsupported: set[Kernel] = set()
+    if not inputs.molecules.embedding.shape[1]:
+        unsupported.add(_EMBEDDING)
+    if not inputs.rows.conditions.shape[1]:
+        unsupported |= {_LINEAR_CONDITIONS, _CONDITIONS, _COMPONENT}
+    if not inputs.rows.site.any():
+        unsupported |= {_SITE, _FAMILY_AT_SITE}
+    return [name for name, term in TERMS.items() if unsupported.isdisjoint(term.kernels)]
 
 
 def term_matrices(names: list[str], first: Inputs, second: Inputs) -> Iterator[Any]:
-    """Yield each term's covariance between two sets of rows, at unit size."""
+    """Yield each term's covariance between two sets of rows at unit size, or None where it has none."""
 
     @cache
     def between(kernel: Kernel) -> Any:
-        if kernel.feature in first.of_rows:
-            return kernel.between(first.of_rows[kernel.feature], second.of_rows[kernel.feature])
-        matrix = kernel.between(first.of_molecules[kernel.feature], second.of_molecules[kernel.feature])
-        return matrix[:, second.of_rows["molecule"]][first.of_rows["molecule"]]
+        matrix = kernel.between(kernel.feature(first), kernel.feature(second))
+        return matrix if kernel.of_row else matrix[:, second.rows.molecule][first.rows.molecule]
 
     for name in names:
         kernels = TERMS[name].kernels
-        yield reduce(np.multiply, map(between, kernels)) if kernels else np.zeros((len(first), len(second)), bool)
+        is_silent = not kernels or any(kernel.is_silent(kernel.feature(first)) for kernel in kernels)
+        yield None if is_silent else reduce(np.multiply, map(between, kernels))
 
 
 def term_variances(names: list[str], inputs: Inputs) -> Array:
@@ -162,8 +210,8 @@ def term_variances(names: list[str], inputs: Inputs) -> Array:
 class Covariance:
     """The fitted kernel.
 
-    It holds each term's covariance between sources, of shape (terms, sources, sources), and for each
-    heavy-tailed term a multiple of its variance for each group, followed by one for unknown groups.
+    It holds each term's covariance between sources, with a last source that stands for any new one, and for
+    each heavy-tailed term a multiple of its variance for each group, followed by one for unknown groups.
     """
 
     names: list[str]
@@ -173,15 +221,21 @@ class Covariance:
     def between(self, first: Inputs, second: Inputs) -> Array:
         """Return the covariance between two sets of distinct rows."""
         total = np.zeros((len(first), len(second)))
+        for _, matrix in self.each_between(first, second):
+            total += matrix
+        return total
+
+    def each_between(self, first: Inputs, second: Inputs) -> Iterator[tuple[str, Array]]:
+        """Yield the name and the share of `between` of each term that has one."""
         matrices = term_matrices(self.names, first, second)
         for name, variance, matrix in zip(self.names, self.variances, matrices, strict=True):
-            scale = by_source(variance, first.of_rows["source"], second.of_rows["source"])
-            total += scale * self._tail(name, first)[:, None] * matrix
-        return total
+            if matrix is not None:
+                scale = by_source(variance, first.rows.source, second.rows.source)
+                yield name, matrix * (scale * self._tail(name, first)[:, None] if name in self.tails else scale)
 
     def by_term(self, inputs: Inputs) -> Array:
         """Return each term's variance for each row."""
-        source, tails = inputs.of_rows["source"], [self._tail(name, inputs) for name in self.names]
+        source, tails = inputs.rows.source, [self._tail(name, inputs) for name in self.names]
         return self.variances[:, source, source] * tails * term_variances(self.names, inputs)
 
     def within(self, inputs: Inputs) -> Array:
@@ -193,14 +247,17 @@ class Covariance:
         return matrix
 
     def _tail(self, name: str, inputs: Inputs) -> Array:
-        return self.tails[name][groups_of(name, inputs)] if name in self.tails else np.ones(len(inputs))
+        if name not in self.tails:
+            return np.ones(len(inputs))
+        return self.tails[name][groups_of(name, inputs).clip(max=len(self.tails[name]) - 1)]
 
 
 def groups_of(name: str, inputs: Inputs) -> Any:
     """Return each row's group in a heavy-tailed term."""
-    return inputs.per_row(TERMS[name].kernels[0].feature)
+    return TERMS[name].kernels[0].per_row(inputs)
 
 
 def by_source(variance: Array, first: Any, second: Any) -> Array:
     """Spread a term's covariance between sources over pairs of rows; with one source, broadcasting does it."""
-    return variance[:, second][first] if len(variance) > 1 else variance
+    is_single = not (first.any() or second.any())
+    return variance[:1, :1] if is_single else variance[:, second][first]

@@ -1,58 +1,48 @@
-"""What chemistry says before any inventory is seen."""
+"""The prior mean: what isotope ratios and the atlas say before the table's own rows are heard."""
 
+import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.descriptors import COMPOSITION, compositions
 from sklearn_astrochem.molecules.formulae import isotope_name
-from sklearn_astrochem.molecules.isotopes import natural_ratio, read_isotope
-from sklearn_astrochem.molecules.parsing import ELEMENTS
+from sklearn_astrochem.molecules.isotopes import natural_ratio, placements, rare_isotopes, read_isotope
 
-# Solar abundances from H to Zn, rounded, as log10(X/H) + 12. Chlorine already makes a molecule as rare
-# as an inventory can show, so scarcer elements, and all heavier ones, count as that.
-_SOLAR = dict(zip(ELEMENTS, [
-    12, 10.9, 1.1, 1.4, 2.7, 8.4, 7.8, 8.7, 4.6, 7.9, 6.2, 7.6, 6.5, 7.5, 5.4,
-    7.1, 5.5, 6.4, 5.0, 6.3, 3.2, 5.0, 3.9, 5.6, 5.4, 7.5, 5.0, 6.2, 4.2, 4.6,
-], strict=False))  # fmt: skip
-
-# Trend: (the slope expected, in dex a unit, and how far an inventory may plausibly differ).
-TRENDS = {
-    "log size": (-1.0, 0.5),
-    "scarcest element": (0.5, 0.3),
-    "cation": (-1.0, 0.7),
-    "anion": (-1.0, 0.7),
-    "radical": (0.0, 0.4),
-    "unpaired valence": (-0.25, 0.25),
-    "log rings": (0.0, 0.5),
-    "saturation": (0.0, 0.5),
-    **{f"log {element}": (0.0, 0.5) for element in ("H", "C", "N", "O", "S")},
-}
-_LEEWAY = 1.25
-SLOPES, SLOPE_ERRORS = np.array(list(TRENDS.values())).T
+# Each isotope's log share, and its error in dex. Molecules are enriched in D far beyond its elemental share.
+_DEUTERIUM, _UNNATURAL = (-2.3, 1.0), (-5.0, 2.0)
+_GIVEN_ERROR, _GALACTIC_SPREAD = 0.02, 0.12
+# Carbon near the Sun is well known to be richer in 13C than the Earth is.
+_CARBON_RATIO = 68
+# In dex: predictions run free this far outside the table's range, and level off within the leeway beyond.
+_FREE, _LEEWAY = 1, 1.25
 
 
-def trends(families: Sequence[Species]) -> Array:
-    """Return the features named in TRENDS. Counts enter as logarithms, so that large molecules stay plausible."""
-    counts = dict(zip(COMPOSITION, compositions(families).T, strict=True))
-    size = np.array([one.size for one in families], dtype=float)
-    scarcest = [min(_SOLAR.get(element, 0.0) for element in one.elements) for one in families]
-    return np.column_stack(
-        [
-            np.log(size),
-            np.clip(scarcest, _SOLAR["Cl"], _SOLAR["O"]) - _SOLAR["C"],
-            counts["cation"],
-            counts["anion"],
-            counts["radical"],
-            counts["unpaired"],
-            np.log1p(counts["rings"]),
-            counts["H"] / (2 * size + 2),
-            *(np.log1p(counts[element]) for element in ("H", "C", "N", "O", "S")),
-        ]
-    )
+class Dilution(NamedTuple):
+    """How far each species lies below its parent in dex, and each rare isotope's count times its error."""
+
+    dex: Array
+    errors: list[dict[str, float]]
+
+    @classmethod
+    def of(cls, species: Sequence[Species], given: Mapping[str, float]) -> "Dilution":
+        """Apply the isotope ratios, and count equivalent positions."""
+        dex, errors = np.zeros(len(species)), [dict[str, float]() for _ in species]
+        for row, one in enumerate(species):
+            if one.is_isotopologue:
+                dex[row] = math.log10(placements(one))
+                for name, count in rare_isotopes(one).items():
+                    share, error = isotope_prior(name, given)
+                    dex[row] += count * share
+                    errors[row][name] = count * error
+        return cls(dex, errors)
+
+    def variances(self) -> Array:
+        """Return the variance of each dilution."""
+        return np.array([sum(error**2 for error in errors.values()) for errors in self.errors])
 
 
 def check_isotope_ratios(ratios: Mapping[str, float] | None) -> dict[str, float]:
@@ -70,15 +60,14 @@ def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
     since a rare isotopologue is detected only where its parent is abundant.
     """
     if name in given:
-        return -np.log10(given[name]), 0.02
+        return -math.log10(given[name]), _GIVEN_ERROR
     if name == "D":
-        return -2.3, 1.0  # Molecules are enriched far beyond the elemental D/H, by varying amounts.
-    # Carbon near the Sun is well known to be richer in 13C than the Earth is.
-    ratio = 68 if name == "13C" else natural_ratio(name)
-    return (-np.log10(ratio), 0.12) if ratio else (-5.0, 2.0)
+        return _DEUTERIUM
+    ratio = _CARBON_RATIO if name == "13C" else natural_ratio(name)
+    return (-math.log10(ratio), _GALACTIC_SPREAD) if ratio else _UNNATURAL
 
 
 def rein_in(values: Array, low: Array, high: Array) -> Array:
-    """Let values more than 1 dex outside a range level off, since trends add up without bound far from the data."""
-    free = values.clip(low - 1, high + 1)
+    """Let values well outside a range level off, since trends add up without bound far from the data."""
+    free = values.clip(low - _FREE, high + _FREE)
     return free + _LEEWAY * np.tanh((values - free) / _LEEWAY)
