@@ -7,12 +7,8 @@ if TYPE_CHECKING:
     from sklearn_astrochem.catalogue import resolve_labels
     from sklearn_astrochem.explain import ExmolExplainer
     from sklearn_astrochem.features import ConditionImputer, PhysicalFeatureUnion
-    from sklearn_astrochem.regression import (
-        BootstrapEnsembleRegressor,
-        ColumnDensityRegressor,
-        SurveyLimitRegressor,
-        rank_candidates,
-    )
+    from sklearn_astrochem.planning import plan_search, rank_candidates
+    from sklearn_astrochem.regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, SurveyLimitRegressor
     from sklearn_astrochem.spectra import MolecularProperties
     from sklearn_astrochem.vicgae import VICGAETransformer
 
@@ -27,7 +23,8 @@ _LAYERS = {
     "PhysicalFeatureUnion": "features",
     "SurveyLimitRegressor": "regression",
     "VICGAETransformer": "vicgae",
-    "rank_candidates": "regression",
+    "plan_search": "planning",
+    "rank_candidates": "planning",
     "resolve_labels": "catalogue",
 }
 __all__ = list(_LAYERS)

@@ -87,3 +87,12 @@ def take_rows(X: Any, rows: Any) -> Any:
 def draw_seed(random_state: Any) -> int:
     """Draw a seed from a `random_state` parameter, leaving NumPy's global generator alone."""
     return int((np.random.RandomState() if random_state is None else check_random_state(random_state)).randint(2**30))
+
+
+def inert_csv(table: pd.DataFrame) -> str:
+    """Write CSV in which a spreadsheet will not run any text as a formula."""
+    table = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        text = table[name].astype(object).where(table[name].notna(), "").astype(str)
+        table[name] = text.mask(text.str.match(r"\s*[=+@-]"), "'" + text)
+    return table.to_csv(index=False, float_format="%.7g", lineterminator="\n")

@@ -46,6 +46,24 @@ def _column(text: str) -> tuple[str, str | None]:
     return name, None if header in ("", "None") else header
 
 
+def _count(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError(f"expected a whole number above zero, not {text!r}")
+    return int(text)
+
+
+def _add_observation(command: argparse.ArgumentParser) -> None:
+    group = command.add_argument_group("the observation; what is left out is assumed, and the result says how")
+    group.add_argument("--telescope", metavar="NAME", help="yebes-q, gbt-k, gbt-ka, iram-3mm, alma-3 or alma-6")
+    group.add_argument("--band", metavar="GHZ", nargs="+", help="such as 31 50 or 31-50")
+    group.add_argument("--rms", metavar="NOISE", help="over one line width, with its unit, such as 0.1mK")
+    group.add_argument("--hours", type=float, help="the time on the sky")
+    group.add_argument("--t-ex", type=float, metavar="K", help="the excitation temperature")
+    group.add_argument("--line-width", type=float, metavar="KM_S", help="the full width at half maximum")
+    group.add_argument("--source-size", type=float, metavar="ARCSEC", help="needs a telescope")
+    group.add_argument("--catalogs", metavar="FOLDER", help=".cat files, which replace the computed lines")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "sklearn-astrochem", description="Predict the column densities of interstellar molecules."
@@ -53,34 +71,40 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
     summaries = {
-        "report": "write an HTML page with checks, accuracy and a target list",
+        "report": "write an HTML page with a search plan, a test of the forecasts and checks of the table",
+        "plan": "rank undetected molecules by the chance that an observation finds them",
         "predict": "predict molecules, with error bars",
         "explain": "find similar molecules predicted to be more or less abundant",
         "check": "list the problems in a table; the exit status is 1 if any would stop a fit",
     }
-    report, predict, explain, check = (
+    report, plan, predict, explain, check = (
         commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
     )
     report.add_argument(
         "inventory", metavar="INVENTORY", nargs="?", default="tmc1", help=f"{_INVENTORY} (default: tmc1)"
     )
-    for command in (predict, explain, check):
+    for command in (plan, predict, explain, check):
         command.add_argument("inventory", metavar="INVENTORY", help=_INVENTORY)
     predict.add_argument("molecules", metavar="MOLECULE", nargs="*", help=_MOLECULE)
     explain.add_argument("molecule", metavar="MOLECULE", nargs="?", help=_MOLECULE)
-    report.add_argument(
-        "--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: neighbours of the detected species)"
-    )
+    for command in (report, plan):
+        command.add_argument("--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: the catalogue and more)")
+        _add_observation(command)
     predict.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
     for command in (predict, explain):
         for flag, words in [("--label", "labels or names: CO is carbon monoxide"), ("--smiles", "CO is methanol")]:
             command.add_argument(flag, metavar="MOLECULE", nargs="+", action="extend", default=[], help=words)
+    for command in (report, plan, predict, explain):
         command.add_argument("--environment", metavar="NAME", help="one of the inventory's environments")
         command.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
     report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
     predict.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
-    for command in (report, predict, explain, check):
+    plan.add_argument("-o", "--output", metavar="FILE", help="a .csv, .ecsv or .tex file; otherwise standard output")
+    plan.add_argument(
+        "--top", type=_count, metavar="N", help="rows to give (default: all, but 20 in LaTeX or on screen)"
+    )
+    for command in (report, plan, predict, explain, check):
         reading = command.add_argument_group("reading your own table")
         reading.add_argument(
             "--columns", metavar="NAME=HEADER", type=_column, action="append", help="such as t_rot=Tex; may be repeated"

@@ -13,13 +13,19 @@ from sklearn_astrochem._files import write_whole
 from sklearn_astrochem.catalogue.comparing import describe
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.cli.molecules import listed_molecules, own_catalogue, typed_molecules
+from sklearn_astrochem.cli.observation import planning_options
 from sklearn_astrochem.cli.output import output_path, printable, say, write_table
 from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_inventory
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
 from sklearn_astrochem.explain import ExmolExplainer
 from sklearn_astrochem.io.checks import FATAL
-from sklearn_astrochem.regression import ColumnDensityRegressor, rank_candidates
+from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.planning import plan_search, rank_candidates, write_plan
+from sklearn_astrochem.planning.export import LATEX_ROWS, SUFFIXES
+from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.table.columns import COLUMNS
+from sklearn_astrochem.table.sightings import PER_COMPONENT
+from sklearn_astrochem.table.sites import UNNAMED
 
 _PUBLISHED = {"tmc1": ("TMC-1", partial(load_tmc1, limits=True)), "orion-kl": ("Orion KL", fetch_orion_kl)}
 _TERMINAL_COLUMNS = (
@@ -36,6 +42,7 @@ _TERMINAL_COLUMNS = (
     "has_upper_limit",
     "reason",
 )
+_PLAN_COLUMNS = "label name source environment p_detect prediction low high dipole frequency snr hours".split()
 _BATCH = 20_000
 
 
@@ -45,8 +52,31 @@ def report(args: Namespace) -> int:
 
     path, candidates = _output(args), listed_molecules(args)
     title = _PUBLISHED[args.inventory][0] if args.inventory in _PUBLISHED else Path(args.inventory).stem
-    write_whole(path, make_report(_inventory(args), candidates, title=title, progress=sys.stderr.isatty()).encode())
+    options = planning_options(args)
+    page = make_report(_inventory(args), candidates, title=title, progress=sys.stderr.isatty(), **options)
+    write_whole(path, page.encode())
     say(f"Wrote {path}")
+    return 0
+
+
+def plan(args: Namespace) -> int:
+    """Rank undetected molecules for an observation."""
+    path, options, listed = _output(args) if args.output else None, planning_options(args), listed_molecules(args)
+    if path and path.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"Cannot write {args.output}: a plan's file ends in one of {list(SUFFIXES)}.")
+    dataset = _inventory(args)
+    model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
+    found = plan_search(model, None if listed is None else read_molecules(listed, errors="nan").smiles(), **options)
+    for note in found.attrs["notes"]:
+        say(note)
+    for place, detected in found.attrs["detected"].items():
+        if detected and listed is not None:
+            say(f"Left out as already detected{'' if place == UNNAMED else f' in {place}'}: {' '.join(detected)}")
+    if path:
+        write_plan(found, path, top=args.top)
+        say(f"Wrote {path}")
+    else:
+        write_table(found.head(args.top or (LATEX_ROWS if sys.stdout.isatty() else len(found))), None, _PLAN_COLUMNS)
     return 0
 
 
@@ -60,6 +90,8 @@ def predict(args: Namespace) -> int:
     molecules = typed + ([] if listed is None else listed.tolist())
     dataset = _inventory(args)
     model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
+    if model.inventory_.has_components:
+        say(PER_COMPONENT)
     options = {
         "environment": args.environment,
         "source": args.source,

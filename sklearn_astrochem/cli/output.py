@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from sklearn_astrochem._files import write_whole
+from sklearn_astrochem._tables import inert_csv
 
 
 def say(message: str) -> None:
     """Print a message, which is not a result, to standard error."""
-    print(message, file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 def output_path(name: str, inputs: Iterable[str | Path | None]) -> Path:
@@ -34,7 +35,7 @@ def write_table(table: pd.DataFrame, path: Path | None, for_terminal: Iterable[s
         shown = table.filter(list(table.columns if for_terminal is None else for_terminal))
         print(printable(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="")))
         return
-    text = table.map(_inert).to_csv(index=False, float_format="%.4f", lineterminator="\n")
+    text = inert_csv(table)
     if path is None:
         sys.stdout.write(text)
     else:
@@ -44,8 +45,3 @@ def write_table(table: pd.DataFrame, path: Path | None, for_terminal: Iterable[s
 def printable(text: str) -> str:
     """Replace the characters that could command a terminal."""
     return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
-
-
-def _inert(cell: object) -> object:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

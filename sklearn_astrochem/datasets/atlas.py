@@ -187,6 +187,10 @@ class Record:
         """Return the year of the first detection, or 0."""
         return listing.year if (listing := self.listings.get(species.flat)) else 0
 
+    def tags(self, species: Species) -> tuple[str, ...]:
+        """Return a molecule's CDMS and JPL tags."""
+        return listing.tags if (listing := self.listings.get(species.flat)) else ()
+
     def seen_in(self, species: Species) -> set[str]:
         """Return the kinds of source, and the deep surveys, that have shown a molecule."""
         return self.places.get(species.flat, set())

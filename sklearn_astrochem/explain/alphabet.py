@@ -64,6 +64,11 @@ class Alphabet:
             {name for one in species for name in (*one.elements, *(rare_isotopes(one) if isotopes else ()))}
         )
 
+    def allows(self, species: Species, base: Species) -> bool:
+        """Whether all the atoms that a species has beyond those of `base` are in the alphabet."""
+        allowed = {("H", 0), *((element, 0) for element in self.elements), *self.isotopes}
+        return allowed.issuperset(species.atoms - base.atoms)
+
     def groups(self) -> list[Group]:
         """Return the end groups: each element's hydrides, and some small common ones."""
         hydrides = [_hydride(element, order, order) for element in self.elements for order in (1, 2, 3)]

@@ -9,6 +9,7 @@ from sklearn.cluster import DBSCAN
 from sklearn.decomposition import PCA
 
 from sklearn_astrochem.molecules import quiet_rdkit
+from sklearn_astrochem.molecules.selfies_rules import default_rules
 from sklearn_astrochem.molecules.spelling import to_selfies
 
 
@@ -22,7 +23,7 @@ def import_exmol() -> Any:
 def mutate_selfies(spellings: list[str], alphabet: list[str], seed: int) -> list[str]:
     """Return each string after one of STONED's mutations, and after two."""
     stoned = import_exmol().stoned
-    with quiet_rdkit():
+    with quiet_rdkit(), default_rules():
         state = random.getstate()
         random.seed(seed)
         try:

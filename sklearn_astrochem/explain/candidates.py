@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-import selfies
 from rdkit import Chem
 
 from sklearn_astrochem.explain.alphabet import Alphabet
@@ -13,6 +12,7 @@ from sklearn_astrochem.explain.edits import Editor
 from sklearn_astrochem.molecules import MoleculeError, Species, parse
 from sklearn_astrochem.molecules.collection import identify
 from sklearn_astrochem.molecules.formulae import format_formula
+from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
 
 # Heavy atoms handled in all, for each candidate allowed: this bounds the work on large molecules.
@@ -36,9 +36,9 @@ def stoned_proposals(base: Species, alphabet: Alphabet, count: int, seed: int) -
     """Yield exmol's mutations, of one or two SELFIES symbols, on random spellings of the base."""
     rng, mol = np.random.default_rng(seed), parse(to_smiles(base))
     count = max(2, min(count, count * _WORK // (4 * base.size)))
-    spellings = [selfies.encoder(random_spelling(mol, rng, kekuleSmiles=True), strict=False) for _ in range(count // 2)]
+    spellings = [encode_selfies(random_spelling(mol, rng, kekuleSmiles=True)) for _ in range(count // 2)]
     for mutant in mutate_selfies(spellings, alphabet.selfies(), seed):
-        mol = Chem.MolFromSmiles(selfies.decoder(mutant))
+        mol = Chem.MolFromSmiles(decode_selfies(mutant))
         yield Proposal(Chem.MolToSmiles(mol) if mol else None)
 
 

@@ -66,16 +66,24 @@ class Draft:
         self.join(atom, start)
         return self if far_atom is None else self.join(far_atom, start + group.far)
 
+    def sketch(self) -> tuple[str, int] | None:
+        """End the editing, and return a key that equal drafts share, or None if the result is impossible."""
+        return (Chem.MolToSmiles(self.graph, allHsExplicit=True), self.charge) if self._close() else None
+
     def finish(self) -> str | None:
-        """Return SMILES for the result, or None if it is impossible."""
-        for atom in sorted(self._removed, reverse=True):
-            self.graph.RemoveAtom(atom)
-        if not (self.possible and self.graph.GetNumAtoms()):
+        """End the editing, and return SMILES for the result, or None if it is impossible."""
+        if not self._close():
             return None
-        self.graph.UpdatePropertyCache(strict=False)
         mol = lewis_structure(self.graph, self.charge)
         mol.ClearComputedProps()
         return None if Chem.SanitizeMol(mol, catchErrors=True) else Chem.MolToSmiles(mol)
+
+    def _close(self) -> bool:
+        for atom in sorted(self._removed, reverse=True):
+            self.graph.RemoveAtom(atom)
+        self._removed.clear()
+        self.graph.UpdatePropertyCache(strict=False)
+        return self.possible and self.graph.GetNumAtoms() > 0
 
     def _touch(self, index: int) -> Chem.Atom:
         atom = self.graph.GetAtomWithIdx(index)

@@ -16,14 +16,15 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option, draw_seed
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
 from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
-from sklearn_astrochem.explain.plausibility import is_plausible
+from sklearn_astrochem.explain.plausibility import could_exist, is_plausible
 from sklearn_astrochem.features import ConditionImputer
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
-from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
+from sklearn_astrochem.molecules import Molecules, Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.queries import query_table
@@ -67,7 +68,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
     isotopes : bool, default=False
         Whether the default alphabet includes their rare isotopes.
     plausible_only : bool, default=True
-        Whether to leave out absurd chains and cages. The inventory's species always stay.
+        Whether to leave out absurd chains and cages, and to choose counterfactuals only among molecules that are
+        known in space or are stable. The inventory's species always stay.
     max_candidates : int, default=2000
         Bounds the search, and is the number of STONED's draws.
     columns : dict, optional
@@ -219,7 +221,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         environment : str, optional
             Needed if the inventory has several.
         candidates : list, array, Series or DataFrame, optional
-            Your own molecules to compare with, in place of a search. They are not filtered.
+            Your own molecules to compare with, in place of a search. They are not filtered,
+            but one that cannot be read is skipped and counted.
         notation : {"smiles", "selfies"}, optional
             That of `molecule` and `candidates`. By default that of the table that was fitted.
         **conditions
@@ -233,10 +236,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         standard = {label: name for name, label in self._columns().items()}
         given = {standard.get(name, name): value for name, value in {"environment": environment, **conditions}.items()}
         smiles = read_molecules(pd.Series([molecule], dtype=object), notation or self.notation_).row_smiles()[0]
-        own = None if candidates is None else read_molecules(candidates, notation, default=self.notation_).smiles()
+        own = None if candidates is None else read_molecules(candidates, notation, errors="nan", default=self.notation_)
         return self._explain(smiles, {name: value for name, value in given.items() if pd.notna(value)}, own)
 
-    def _explain(self, smiles: str, given: dict[str, Any], candidates: list[str] | None) -> Explanation:
+    def _explain(self, smiles: str, given: dict[str, Any], candidates: Molecules | None) -> Explanation:
         base = read_molecules([smiles]).species[0]
         conditions, imputed = self._fix_conditions(smiles, given)
         # The base goes alone first, so that a fault in the conditions is not taken for a bad candidate.
@@ -246,7 +249,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         found, truncated = self._search(base, candidates)
         species, texts = list(found), [str(proposal.smiles) for proposal in found.values()]
         means, stds = self._predict_each(texts, species, conditions)
-        known = self.inventory_.detections()
+        detected, entries = self.inventory_.detections(), Catalogue.of().entries
+        in_space = np.array([one in detected or bool(one in entries and entries[one].year) for one in species], bool)
         table = pd.DataFrame(
             {
                 "smiles": pd.array(texts, dtype="str"),
@@ -257,7 +261,9 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
                 "prediction": means,
                 "delta": means - prediction,
                 **({"std": stds} if np.isfinite(std) else {}),
-                "in_inventory": np.array([one in known for one in species], bool),
+                "in_inventory": np.array([one in detected for one in species], bool),
+                "known_in_space": in_space,
+                "could_exist": in_space | could_exist(species),
             }
         )[np.isfinite(means)]
         molecules = read_molecules([smiles, *table["smiles"]])
@@ -268,10 +274,13 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             table["similarity"] = tanimoto(fingerprints(molecules.species[1:]), fingerprints([base]))[:, 0]
         order = np.argsort(-table["similarity"].to_numpy(), kind="stable")
         table = table.iloc[order].reset_index(drop=True)
-        chosen = choose_counterfactuals(table, self.threshold, self.n_counterfactuals)
+        eligible = table[table["could_exist"]] if self.plausible_only and candidates is None else table
+        chosen = choose_counterfactuals(eligible, self.threshold, self.n_counterfactuals)
+        skipped = len(found) - len(table) + (0 if candidates is None else len(candidates.problems))
+        parts = self._contributions(smiles, base, conditions, prediction)
         return Explanation(
             smiles, base.formula, float(prediction), float(std), conditions, imputed, self.threshold,
-            table, chosen, len(found) - len(table), truncated, vectors[[0, *(order + 1)]],
+            table, chosen, skipped, truncated, parts, vectors[[0, *(order + 1)]],
         )  # fmt: skip
 
     def _fix_conditions(self, smiles: str, given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -285,10 +294,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         others = {name: value for name, value in given.items() if name not in ("source", "environment")}
         return {**place, **others, **{name: float(filled[name].iloc[0]) for name in imputed}}, imputed
 
-    def _search(self, base: Species, candidates: list[str] | None) -> tuple[dict[Species, Proposal], bool]:
+    def _search(self, base: Species, candidates: Molecules | None) -> tuple[dict[Species, Proposal], bool]:
         with quiet_rdkit():
             if candidates is not None:
-                return collect(map(Proposal, candidates), base, lambda _: True, None)
+                return collect(map(Proposal, candidates.smiles()), base, lambda _: True, None)
             if self.alphabet is None:
                 alphabet = Alphabet.from_species([*self.inventory_.species, base], isotopes=self.isotopes)
             else:
@@ -298,20 +307,30 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             else:
                 proposals = edit_proposals(base, alphabet)
             known = set(self.inventory_.species)
-            return collect(
-                proposals,
-                base,
-                lambda one: not self.plausible_only or one in known or is_plausible(one),
-                self.max_candidates,
-            )
+
+            def keep(one: Species) -> bool:
+                # A mutated SELFIES can bring to light a symbol that had only served as a number.
+                return alphabet.allows(one, base) and (not self.plausible_only or one in known or is_plausible(one))
+
+            return collect(proposals, base, keep, self.max_candidates)
+
+    def _contributions(self, smiles: str, base: Species, conditions: dict[str, Any], prediction: float) -> Any:
+        """Split the prediction, if it is wholly that of a ColumnDensityRegressor."""
+        process = table_reader(self.estimator_)
+        if not isinstance(process, ColumnDensityRegressor):
+            return None
+        parts = process.contributions(self._query([smiles], [base], conditions)).iloc[0].rename("dex")
+        return parts if np.isclose(parts.sum(), prediction) else None
 
     def _predict(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
+        return np.array(predict_with_std(self.estimator_, self._query(smiles, species, conditions)))
+
+    def _query(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> pd.DataFrame:
         derived = {
             "species": [one.formula for one in species],
             "isotopologue": [int(one.is_isotopologue) for one in species],
         }
-        query = query_table(self, smiles, {"vibrational_state": 0, **derived, **conditions})
-        return np.array(predict_with_std(self.estimator_, query))
+        return query_table(self, smiles, {"vibrational_state": 0, **derived, **conditions})
 
     def _predict_each(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
         """Predict in one batch, halving it on failure until those that cannot be scored are left as NaN."""

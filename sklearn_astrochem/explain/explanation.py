@@ -11,6 +11,7 @@ from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.explain.bridge import to_examples
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.formulae import element_counts
+from sklearn_astrochem.rendering import render
 
 
 @dataclass(repr=False, eq=False)
@@ -31,13 +32,16 @@ class Explanation:
         The change in dex that makes a candidate a counterfactual.
     candidates : DataFrame
         Most similar first: ``smiles``, ``label``, ``name``, ``formula``, the ``edit`` in words, its ``kind``,
-        ``similarity``, ``prediction``, ``delta``, ``std`` if the model has it, and ``in_inventory``.
+        ``similarity``, ``prediction``, ``delta``, ``std`` if the model has it, ``in_inventory``, ``known_in_space``,
+        and ``could_exist``, which holds if it is known in space or is near its most stable isomer.
     counterfactuals : DataFrame
         A varied few of those that pass the threshold, with their ``direction``, "up" or "down".
     n_skipped : int
-        Candidates that the model could not score.
+        Candidates that could not be read or scored.
     truncated : bool
         Whether the search was cut short.
+    contributions : Series or None
+        The prediction split into what moved it, as by `ColumnDensityRegressor.contributions`; None for other models.
 
     Examples
     --------
@@ -59,6 +63,7 @@ class Explanation:
     counterfactuals: pd.DataFrame
     n_skipped: int
     truncated: bool
+    contributions: pd.Series | None
     vectors: Array = field(repr=False)
 
     @property
@@ -70,7 +75,7 @@ class Explanation:
             f"No candidate differs by {self.threshold:g} dex or more.": not found,
             f"No candidate is {''.join(missing)} by {self.threshold:g} dex or more.": len(missing) == 1,
             "The search was cut short; raise max_candidates to see more.": self.truncated,
-            f"The model could not score {self.n_skipped} candidates.": self.n_skipped,
+            f"Candidates that could not be read or scored: {self.n_skipped}.": self.n_skipped,
             f"Borrowed from similar detected molecules: {', '.join(self.imputed)}.": self.imputed,
         }
         return [note for note, applies in notes.items() if applies]
@@ -111,15 +116,21 @@ class Explanation:
             f" at {held}" if held else ""
         )
 
+    def split_in_words(self) -> str:
+        """Give the contributions that matter in one line."""
+        if self.contributions is None:
+            return ""
+        moves = self.contributions.drop("level")
+        words = [f"{name} {dex:+.2f}" for name, dex in moves[moves.abs() >= 0.005].items()]
+        return f"From the source's level of {self.contributions['level']:.2f}: {', '.join(words) or 'no change'}."
+
     def __repr__(self) -> str:
-        shown = self.counterfactuals.drop(columns=["formula", "kind", "direction"])
+        shown = self.counterfactuals.drop(columns=["formula", "kind", "direction", "could_exist"])
         table = [shown.to_string(index=False, float_format="{:.2f}".format)] if len(shown) else []
-        return "\n".join([self.headline(), f"{len(self.candidates)} candidates scored.", *table, *self.notes])
+        split = [self.split_in_words()] if self.contributions is not None else []
+        return "\n".join([self.headline(), *split, f"{len(self.candidates)} candidates scored.", *table, *self.notes])
 
     def _repr_html_(self) -> str:
-        # Drawing lives in a later layer, and is needed only in a notebook.
-        from sklearn_astrochem.report.html import render
-
         return render("explanation.html", explanation=self)
 
     def _element_changes(self) -> pd.DataFrame:
@@ -129,12 +140,12 @@ class Explanation:
 
 
 def choose_counterfactuals(candidates: pd.DataFrame, threshold: float, count: int) -> pd.DataFrame:
-    """Choose up to `count` each way: the most similar that pass, taking each kind of edit once before any twice."""
+    """Choose up to `count` each way: the most similar that pass, known molecules first, in varied kinds of edit."""
     chosen = []
     for direction, sign in [("up", 1), ("down", -1)]:
         passing = candidates[sign * candidates["delta"] >= threshold - 1e-9]
-        turn = passing.groupby("kind").cumcount() + passing.groupby("formula").cumcount()
-        chosen.append(
-            passing.loc[turn.sort_values(kind="stable").index[:count]].sort_index().assign(direction=direction)
-        )
+        is_new = ~passing["known_in_space"]
+        repeats = passing.groupby([is_new, "kind"]).cumcount() + passing.groupby([is_new, "formula"]).cumcount()
+        best = np.lexsort([repeats, is_new])[:count]
+        chosen.append(passing.iloc[np.sort(best)].assign(direction=direction))
     return pd.concat(chosen)

@@ -1,12 +1,20 @@
 """Rules against absurd structures. Real interstellar molecules are odd, so the rules are lenient."""
 
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.molecules.descriptors import count_of
 from sklearn_astrochem.molecules.lewis import Valences, settle
+from sklearn_astrochem.spectra.properties import records_for
 
 # Up to this many heavy atoms, nearly any shape exists in space: ozone, cyclic SiC2, cyclic C3H.
 _TINY = 3
+# In kJ/mol above the most stable isomer. Most isomers known in space lie below this.
+_HIGHEST_GAP = 80
 
 _ABSURD_CHAINS = Chem.MolFromSmarts("[$([#8]~[#8]~[#8]),$([#7,#8]~!@[#7,#8]~!@[#7,#8]~!@[#7,#8])]")
 _OVERLOADED = Chem.MolFromSmarts(
@@ -35,6 +43,12 @@ def is_plausible(species: Species) -> bool:
     if is_carbyne or onium_atoms > max(0, species.charge):
         return False
     return not (graph.HasSubstructMatch(_ABSURD_CHAINS) or _is_strained(graph, valences))
+
+
+def could_exist(species: Sequence[Species]) -> NDArray[np.bool_]:
+    """Say which are molecules, not atoms, and are near their most stable isomer without being carbenes."""
+    is_molecule = np.array([one.atoms.total() > 1 and count_of(one, "unpaired") < 2 for one in species], bool)
+    return is_molecule & (records_for(species)["isomer_gap"] <= _HIGHEST_GAP)
 
 
 def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:

@@ -11,6 +11,8 @@ import pandas as pd
 import selfies
 from rdkit import Chem, rdBase
 
+from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies
+
 MAX_ATOMS = 250
 MAX_RINGS = 130
 MAX_CHARGE = 99
@@ -133,8 +135,8 @@ def _decode_selfies(text: str) -> str:
     try:
         if not _SELFIES_SYMBOLS.fullmatch(text):
             raise MoleculeError("is not valid SELFIES; for SMILES, set notation='smiles'")
-        smiles = selfies.decoder(text)
-        faithful = not smiles or _atoms_and_rings(text) == _atoms_and_rings(selfies.encoder(smiles, strict=False))
+        smiles = decode_selfies(text)
+        faithful = not smiles or _atoms_and_rings(text) == _atoms_and_rings(encode_selfies(smiles))
     except (selfies.DecoderError, selfies.EncoderError, RecursionError, IndexError):
         raise MoleculeError("is not valid SELFIES") from None
     if not faithful:

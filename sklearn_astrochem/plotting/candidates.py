@@ -7,8 +7,8 @@ import pandas as pd
 
 from sklearn_astrochem.catalogue.names import caption
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.plotting.style import COLOURS, LOG_N, Display, legend
-from sklearn_astrochem.regression import rank_candidates
 
 
 def _names(ranking: pd.DataFrame) -> list[str]:

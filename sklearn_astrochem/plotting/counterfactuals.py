@@ -8,8 +8,8 @@ from typing import Any, Self
 from sklearn_astrochem.catalogue.names import label_and_name, typeset
 from sklearn_astrochem.explain import Explanation
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.plotting.structures import draw_png
 from sklearn_astrochem.plotting.style import COLOURS, Display
+from sklearn_astrochem.rendering.structures import draw_png
 
 _COLUMNS = 4
 

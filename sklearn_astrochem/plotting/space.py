@@ -9,9 +9,9 @@ from sklearn.preprocessing import normalize
 from sklearn_astrochem.catalogue.names import typeset
 from sklearn_astrochem.features.embedding import clone_embedder, embed_families
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.planning import rank_candidates
+from sklearn_astrochem.planning.ranking import inventory_of
 from sklearn_astrochem.plotting.style import GREY, LOG_N, Display, legend
-from sklearn_astrochem.regression import rank_candidates
-from sklearn_astrochem.regression.ranking import inventory_of
 from sklearn_astrochem.regression.wrapping import embedder_of
 
 _LABELS = 14

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.plotting.style import COLOURS, GREY, Display, legend
-from sklearn_astrochem.regression import rank_candidates
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.lines import COMPUTED
 

@@ -228,15 +228,23 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             For each ``row`` of `X`, the `top` training rows by the size of their ``weight``: the dex
             by which the prediction, before the survey's limit, would rise if that row were 1 dex higher.
         """
-        table, training, found = self._query_table(X), self._training_frame(), []
-        precision = self._posterior.whitener.T @ self._posterior.whitener
-        for rows, inputs in self._batches(table):
-            weights = self._posterior.links(inputs) @ precision
-            best = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :top]
-            leaned_on = training.iloc[best.ravel()].reset_index(names="training_row")
-            leaned_on.insert(0, "row", np.repeat(rows, best.shape[1]))
-            found.append(leaned_on.assign(weight=np.take_along_axis(weights, best, axis=1).ravel()))
-        return pd.concat(found).sort_values("row", kind="stable", ignore_index=True) if found else pd.DataFrame()
+        rows, weights = self.heaviest_rows(X, top, signed=False)
+        leaned_on = self._training_frame().iloc[rows.ravel()].reset_index(names="training_row")
+        leaned_on.insert(0, "row", np.repeat(np.arange(len(rows)), rows.shape[1]))
+        return leaned_on.assign(weight=weights.ravel())
+
+    def heaviest_rows(self, X: Any, top: int, *, signed: bool = True) -> tuple[NDArray[np.intp], Array]:
+        """Return `influences` as arrays of training rows and weights. If `signed`, only detections that pull count."""
+        table, posterior = self._query_table(X), self._posterior
+        top, precision = min(top, len(posterior.weights)), posterior.whitener.T @ posterior.whitener
+        best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
+        for part in self._parts(table):
+            for rows, inputs in self._batches(table.take(part)):
+                weights = posterior.links(inputs) @ precision
+                sizes = np.where(self.inventory_.detected, weights, -np.inf) if signed else np.abs(weights)
+                best[part[rows]] = heaviest = np.argsort(-sizes, axis=1, kind="stable")[:, :top]
+                found[part[rows]] = np.take_along_axis(weights, heaviest, axis=1)
+        return best, found
 
     @property
     def resemblance_(self) -> pd.DataFrame:  # noqa: D102
@@ -298,11 +306,14 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             else frame
         )
 
-    def _forecast(self, table: CheckedTable) -> Forecast:
-        """Check all of a query, then predict it in parts that keep the rows of a molecule together."""
+    def _parts(self, table: CheckedTable) -> list[NDArray[np.intp]]:
+        """Check all of a query, then split it into parts that keep the rows of a molecule together."""
         self.sites_.locate(table.frame, required=False)
         order = np.argsort(table.molecules.codes, kind="stable")
-        parts = [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
+        return [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
+
+    def _forecast(self, table: CheckedTable) -> Forecast:
+        parts = self._parts(table)
         workers = workers_for(3 * len(table.molecules.species) + len(table) // 8, self.n_jobs)
         found = np.empty((6, len(table)))
         jobs = (delayed(self._predict_part)(table.take(rows)) for rows in parts)

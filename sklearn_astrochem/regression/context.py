@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import Array, quote
+from sklearn_astrochem.catalogue.entries import DEEP_SURVEYS
 from sklearn_astrochem.datasets.atlas import Atlas, Record, load_atlas
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.regression.process.chemistry import Chemistry
@@ -86,6 +87,12 @@ class Context:
         by_kind = values[:, :-1] @ (members / members.sum(axis=0))
         departures = by_kind - by_kind.sum(axis=1, keepdims=True) / max(1, by_kind.shape[1])
         return Description(chemistry, values @ self.weights.T, departures, coverage @ self.weights.T)
+
+    def likeness(self, source: int) -> dict[str, float]:
+        """Return the weight of each kind of source for one of the table's. A deep survey's copy is of its kind."""
+        if copied := [DEEP_SURVEYS[name] for name in self.copies[source] if name in DEEP_SURVEYS]:
+            return {copied[0]: 1.0}
+        return pd.Series(self.weights[source]).groupby(self.kinds()).sum().to_dict()
 
     def kinds(self) -> list[str]:
         """Return each template's kind of source."""

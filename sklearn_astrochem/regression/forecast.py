@@ -53,6 +53,8 @@ class Forecast:
     free_mean: Array
     free_std: Array
     limit: Array
+    softness: Array
+    chance: Array
     # A mixture of the Gaussian, and with this share, of that Gaussian given that a correlated one is below `cut`.
     share: Array
     cut: Array
@@ -72,11 +74,28 @@ class Forecast:
         variance = 1 - share * correlation**2 * cut * hazard(cut) - shift**2
         moved = np.where(is_bounded, mean + std * shift, mean)
         return cls(
-            moved, std * np.sqrt(variance), mean, std, np.where(is_bounded, limit, np.inf), share, cut, correlation
+            moved,
+            std * np.sqrt(variance),
+            mean,
+            std,
+            np.where(is_bounded, limit, np.inf),
+            softness,
+            chance,
+            share,
+            cut,
+            correlation,
         )
 
     def __getitem__(self, rows: Any) -> "Forecast":
         return Forecast(*(values[rows] for values in vars(self).values()))
+
+    def blurred(self, errors: Array) -> "Forecast":
+        """Return the forecast of the column that lines will seem to have, if their strength has an error.
+
+        The survey's limit held for the true lines, so that error is no longer part of its softness.
+        """
+        softness = np.sqrt(np.maximum(self.softness**2 - errors**2, self.softness**2 / 4))
+        return Forecast.of(self.free_mean, np.hypot(self.free_std, errors), Bound(self.limit, softness, self.chance))
 
     def exceeds(self, threshold: Any) -> Array:
         """Return the chance that each value exceeds a threshold, which may differ between rows."""

@@ -1,15 +1,14 @@
 """What a survey could have seen, and how much it means that a molecule is not in its table."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array, quote
-from sklearn_astrochem.catalogue.entries import DEEP_SURVEYS
-from sklearn_astrochem.datasets.atlas import Record
+from sklearn_astrochem.datasets.atlas import Atlas, Record
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.regression.context import Context, whole_atlas
 from sklearn_astrochem.regression.forecast import Bound, Forecast
@@ -37,7 +36,7 @@ _TYPICAL_GAS = {
     "carbon star": _Gas(25, 29),
     "hot core": _Gas(150, 5),
 }
-_COLDEST, _WARM = 4, 50  # K
+_COLDEST, WARM = 4, 50  # K
 # In GHz. Surveys of cold gas stop at the first and of warm gas at the second, unless the table needs more.
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCIES = 18, (116, 370, 2000)
 _MOST_WITHOUT_LINES = 0.1
@@ -61,10 +60,9 @@ def detection_limits(records: np.ndarray, observation: Observation) -> tuple[Arr
 
 
 def brightness_errors(records: np.ndarray) -> Array:
-    """Return the error of each molecule's line strength, in dex, from that of its dipole."""
-    return 2 * np.log10(
-        1 + records["dipole_error"] / np.maximum(total_dipole(records), records["dipole_error"] / 10 + 1e-9)
-    )
+    """Return the error of each molecule's line strength, in dex, from that of its dipole, but at most a factor of 4."""
+    error = records["dipole_error"]
+    return 2 * np.log10(1 + error / np.maximum(total_dipole(records), error + 1e-9))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,13 +85,10 @@ class Survey:
         """Infer the depth of each site, or take it from the parameter `survey`."""
         if not (survey is None or isinstance(survey, Observation) or (isinstance(survey, str) and survey == "infer")):
             raise ValueError(f"survey must be 'infer', None or an Observation, not {quote(survey)}.")
-        source_of_site, known = sightings.sites.source_of(), record_of(whole_atlas())
-        observations: list[Any] = []
-        for site, source in enumerate(source_of_site):
-            rows = np.flatnonzero(sightings.is_measured & (sightings.site == site))
-            observations.append(
-                survey if isinstance(survey, Observation) else _inferred(sightings, rows, context, source)
-            )
+        known, sites = record_of(whole_atlas()), range(len(sightings.sites.pairs))
+        observations = [
+            survey if isinstance(survey, Observation) else _inferred(sightings, site, context) for site in sites
+        ]
         detected, epochs, trust = [], [], []
         for source in range(len(sightings.sites.sources)):
             codes = np.unique(sightings.codes[sightings.detected & (sightings.source == source)])
@@ -107,6 +102,30 @@ class Survey:
             context, [asdict(one) if one else {} for one in observations], sightings.sites, detected, epochs, trust
         )
 
+    @property
+    def atlas(self) -> Atlas:
+        """The atlas whose record says where molecules are known. Without one, the catalogue still does."""
+        return self.context.atlas if self.context.atlas.listings else whole_atlas()
+
+    @property
+    def record(self) -> Record:
+        """That record."""
+        return record_of(self.atlas)
+
+    def gas(self, sightings: Sightings, site: int) -> _Gas:
+        """Return a site's excitation temperature and line width."""
+        given = self.observation(site)
+        return _Gas(given.t_ex, given.line_width) if given else _gas(sightings, site, self.context)
+
+    def is_detected(self, sightings: Sightings, species: Sequence[Species], site: int) -> NDArray[np.bool_]:
+        """Say which species are detected at a site, in any isotopologue, or by the catalogue in this very source."""
+        here = set(sightings.detections(site))
+        here |= {one.family for one in here} | {one.flat for one in here}
+        copies = set(self.context.copies[sightings.sites.source_of()[site]])
+        return np.array(
+            [one in here or (not one.is_isotopologue and bool(copies & self.record.seen_in(one))) for one in species]
+        )
+
     def observation(self, site: int) -> Observation | None:
         """Return the observation that a site's table stands for."""
         values = self.observations[site]
@@ -117,9 +136,8 @@ class Survey:
         margins = np.full(len(sightings.values), np.nan)
         for site in range(len(self.observations)):
             if observation := self.observation(site):
-                rows = np.flatnonzero(sightings.is_measured & (sightings.site == site))
-                limits = detection_limits(records_for(sightings.species_of(rows)), observation)[0]
-                margins[rows] = sightings.values[rows] - limits
+                rows, found = _margins(sightings, site, observation)
+                margins[rows] = found
         return margins
 
     def apply(self, table: CheckedTable, free: Forecast) -> Forecast:
@@ -152,19 +170,17 @@ class Survey:
 
     def _chances(self, families: list[Species], source: int) -> Array:
         """Return the chance that each family would be in the source's table if it were bright."""
-        # Without an atlas, the catalogue still says what has never been seen.
-        record: Record = self.context.record if self.context.atlas.listings else record_of(whole_atlas())
+        record, likeness = self.record, self.context.likeness(source)
         detected, copies = set(self.detected[source]), set(self.context.copies[source])
-        likeness = pd.Series(self.context.weights[source]).groupby(self.context.kinds()).sum().to_dict()
-        for name in copies & DEEP_SURVEYS.keys():
-            likeness = {DEEP_SURVEYS[name]: 1.0}
         fullness = len(detected) ** 2 / (len(detected) ** 2 + _HALF_FULL**2)
+        # The catalogue lists all that a deep survey has shown, so there a gap is no mere omission from the table.
+        is_recorded = any(copies & places for places in record.places.values())
 
         def chance(family: Species) -> float:
             places = record.seen_in(family)
             if key_of(family) in detected or (places & copies and record.year(family) <= self.epochs[source]):
                 return 0
-            if not places:
+            if not places or (is_recorded and not places & copies):
                 return 1
             native = sum(likeness.get(kind, 0) for kind in {POOLED_KINDS.get(place, place) for place in places})
             return fullness * float(
@@ -174,23 +190,39 @@ class Survey:
         return self.trust[source] * np.array([chance(family) for family in families])
 
 
-def _inferred(sightings: Sightings, rows: NDArray[np.intp], context: Context, source: int) -> Observation | None:
-    """Return an observation whose threshold lies at the faint edge of one site's detections."""
-    kinds = pd.Series(context.weights[source]).groupby(context.kinds()).sum().filter(list(_TYPICAL_GAS))
-    copied = [DEEP_SURVEYS[name] for name in context.copies[source] if name in DEEP_SURVEYS]
-    typical = _TYPICAL_GAS[copied[0] if copied else kinds.idxmax() if len(kinds) else "cold core"]
+def _gas(sightings: Sightings, site: int, context: Context) -> _Gas:
+    """Return the median conditions of a site's detections, or else those of the kind of source that it resembles."""
+    source, rows = sightings.sites.source_of()[site], sightings.is_measured & (sightings.site == site)
+    likeness = {kind: weight for kind, weight in context.likeness(source).items() if kind in _TYPICAL_GAS}
+    typical = _TYPICAL_GAS[max(likeness, key=likeness.__getitem__, default="cold core")]
     t_ex, line_width = (
         float(np.nanmedian(values)) if np.isfinite(values).any() else default
         for values, default in zip((sightings.t_rot[rows], sightings.line_width[rows]), typical, strict=True)
     )
+    return _Gas(max(t_ex, _COLDEST), line_width)
+
+
+def _margins(sightings: Sightings, site: int, observation: Observation) -> tuple[NDArray[np.intp], Array]:
+    """Return a site's measured rows that have a dipole, and by how many dex each lies above an observation's limit."""
+    rows = np.flatnonzero(sightings.is_measured & (sightings.site == site))
     records = records_for(sightings.species_of(rows))
-    is_polar = total_dipole(records) > 0
-    if is_polar.sum() < _LEAST_ROWS:
-        return None
-    for highest in _HIGHEST_FREQUENCIES[1:] if t_ex >= _WARM else _HIGHEST_FREQUENCIES:
-        observation = Observation((_LOWEST_FREQUENCY, highest), max(t_ex, _COLDEST), line_width, rms=1)
-        margins = (sightings.values[rows] - detection_limits(records, observation)[0])[is_polar]
-        if np.isinf(margins).mean() <= _MOST_WITHOUT_LINES:
-            break
+    margins, is_polar = sightings.values[rows] - detection_limits(records, observation)[0], total_dipole(records) > 0
+    return rows[is_polar], margins[is_polar]
+
+
+def depth_of(sightings: Sightings, site: int, observation: Observation) -> Observation | None:
+    """Return an observation with its noise set so that its threshold lies at the faint edge of a site's detections."""
+    margins = _margins(sightings, site, observation)[1]
     margins = margins[np.isfinite(margins)]
     return observation.deeper(10 ** -np.quantile(margins, _EDGE)) if len(margins) >= _LEAST_ROWS else None
+
+
+def _inferred(sightings: Sightings, site: int, context: Context) -> Observation | None:
+    """Return the survey of one site, in the narrowest usual band that holds lines of nearly all its detections."""
+    gas = _gas(sightings, site, context)
+    for highest in _HIGHEST_FREQUENCIES[1:] if gas.t_ex >= WARM else _HIGHEST_FREQUENCIES:
+        observation = Observation((_LOWEST_FREQUENCY, highest), *gas, rms=1)
+        margins = _margins(sightings, site, observation)[1]
+        if np.isinf(margins).sum() <= _MOST_WITHOUT_LINES * len(margins):
+            break
+    return depth_of(sightings, site, observation)

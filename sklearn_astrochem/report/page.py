@@ -1,5 +1,7 @@
 """Assemble the report."""
 
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,114 +10,134 @@ from tqdm import tqdm
 
 from sklearn_astrochem import __version__
 from sklearn_astrochem.datasets import check_inventory
-from sklearn_astrochem.explain import ExmolExplainer
-from sklearn_astrochem.explain.neighbours import close_neighbours
-from sklearn_astrochem.molecules import molecule_column
-from sklearn_astrochem.molecules.spelling import to_smiles
-from sklearn_astrochem.plotting import ChemicalSpaceDisplay, CoverageDisplay, PredictionDisplay, RankingDisplay
-from sklearn_astrochem.regression import ColumnDensityRegressor, rank_candidates
-from sklearn_astrochem.report.analysis import Trial, run_trial, sort_candidates
-from sklearn_astrochem.report.html import figure_uri, render
+from sklearn_astrochem.explain import ExmolExplainer, Explanation
+from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.planning.plan import Planner
+from sklearn_astrochem.plotting import ChemicalSpaceDisplay, CoverageDisplay, PredictionDisplay
+from sklearn_astrochem.regression import ColumnDensityRegressor
+from sklearn_astrochem.rendering import figure_uri, render
+from sklearn_astrochem.report.targets import Section, as_data, sections_of, shortlist
+from sklearn_astrochem.report.verdict import LEAST_FAMILIES, Trial, run_trial
+from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 
-_EXPLANATIONS = 3
-_MAPPED = 1_500
+_MAPPED = 600
+_MOST_COLOURS = 8
+_LEAST_WEIGHT = 0.05
 
 
-def make_report(dataset: Any, candidates: Any = None, *, title: str = "Inventory", progress: bool = False) -> str:
-    """Return a self-contained HTML page with checks, held-out accuracy and a target list.
+def make_report(
+    dataset: Any,
+    candidates: Any = None,
+    *,
+    title: str = "Inventory",
+    observation: Observation | Mapping[str, Any] | None = None,
+    environment: str | Sequence[str] | None = None,
+    source: str | None = None,
+    catalogs: str | os.PathLike[str] | None = None,
+    catalogue: pd.DataFrame | None = None,
+    progress: bool = False,
+) -> str:
+    """Return a self-contained HTML page with a search plan, a test of the forecasts, and checks of the table.
 
     Parameters
     ----------
     dataset : Bunch
         As from `read_inventory` or a loader.
     candidates : list, array, Series or DataFrame, optional
-        By default, close neighbours of the detected species.
+        By default those of `plan_search`.
     title : str, default="Inventory"
         The page's heading.
+    observation, environment, source, catalogs, catalogue : optional
+        As for `plan_search`.
     progress : bool, default=False
         Whether to show a progress bar.
 
     Examples
     --------
     >>> from sklearn_astrochem.datasets import make_inventory
-    >>> "Target list" in make_report(make_inventory(12, random_state=0), ["CCO", "NCC(=O)O"])
+    >>> "Search plan" in make_report(make_inventory(8, random_state=0), ["CCO", "NCC(=O)O"])
     True
     """
     X, y = dataset.data, dataset.target
-    with tqdm(total=5, desc="Writing the report", disable=not progress, leave=False) as bar:
+    with tqdm(total=4, desc="Writing the report", disable=not progress, leave=False) as bar:
         explainer = ExmolExplainer().fit(X, y)
         model, inventory = explainer.estimator_, explainer.inventory_
+        planner = Planner(model, catalogs=catalogs, catalogue=catalogue)
+        observations = planner.observations(observation, source, environment)
+        readable, unread = _read(candidates)
+        molecules = planner.candidates(readable)
         bar.update()
-        has_isotopologues = any(one.is_isotopologue for one in inventory.species)
-        runs = [
-            run_trial(ColumnDensityRegressor(), X, y, inventory, by)
-            for by in ["family", "species"][: 1 + has_isotopologues]
-        ]
-        trials = [trial for trial in runs if trial]
+        planned = shortlist(planner, molecules, observations)
+        plan = planner.plan(planned, observations)
+        sections = sections_of(plan, planner, observations)
         bar.update()
-        proposed = candidates is None
-        if proposed:
-            families = dict.fromkeys(one.family for one in inventory.detections())
-            candidates = close_neighbours(list(families)) + [
-                to_smiles(one) for one in families if one not in inventory.species
-            ]
-        molecules = molecule_column(candidates)[0]
-        ranking = rank_candidates(model, molecules, errors="nan") if len(molecules) else None
-        lists = None if ranking is None else sort_candidates(ranking, inventory)
+        trial = run_trial(ColumnDensityRegressor(), X, y, inventory)
         bar.update()
-        top = [] if lists is None else lists["headline"].head(_EXPLANATIONS).to_dict("records")
-        explanations = [
-            explainer.explain(row["smiles"], row.get("environment"), notation="smiles", source=row.get("source"))
-            for row in top
-        ]
-        bar.update()
+        resemblance = model.resemblance_
         return render(
             "report.html",
             title=title,
             version=__version__,
-            description=dataset.DESCR,
+            dataset=dataset,
             inventory=inventory,
             findings=dataset.findings if "findings" in dataset else check_inventory(dataset),
-            family_trial=runs[0],
-            trials=trials,
+            per_component=PER_COMPONENT,
+            verdicts=trial.verdicts,
+            least_families=LEAST_FAMILIES,
+            sections=sections,
+            counts={"candidates": len(molecules), "planned": len(planned)},
+            is_proposed=candidates is None,
+            unread=unread,
+            data=as_data(plan),
+            explanations=_explanations(explainer, sections[0]),
+            resemblance=resemblance[resemblance["weight"] >= _LEAST_WEIGHT],
             outliers=model.residuals_[model.residuals_["z"].abs() > 2].head(10),
             isotopes=model.isotope_ratios_,
-            proposed=proposed,
-            lists=lists,
-            unread=[]
-            if ranking is None
-            else [(molecules.index[i], row) for i, row in ranking[ranking["problem"] != ""].iterrows()],
-            explanations=explanations,
-            figures=(_trial_figures(trials[0], X, y, inventory) if trials else {}) | _candidate_figures(lists, model),
+            figures=_trial_figures(trial, inventory) | _map(plan, inventory),
         )
 
 
-def _trial_figures(trial: Trial, X: pd.DataFrame, y: pd.Series, inventory: Any) -> dict[str, str]:
-    values = y.to_numpy()[trial.rows], trial.mean, trial.std
-    limits = X["limit"].iloc[trial.rows] if "limit" in X else None
-    places = np.array(inventory.sites.names)[inventory.site[trial.rows]]
-    display = PredictionDisplay(*values, environments=places, limits=limits)
-    figures = {
-        "accuracy": figure_uri(lambda figure: display.plot(figure.add_subplot()), (4.6, 4.6)),
-        "coverage": figure_uri(
-            lambda figure: CoverageDisplay.from_predictions(*values, limits=limits, ax=figure.add_subplot()), (4.6, 4.6)
-        ),
-    }
-    return figures | (
-        {"environments": figure_uri(display.plot_environments, (9, 6))} if 1 < len(set(places)) <= 12 else {}
-    )
+def _read(candidates: Any) -> tuple[list[str] | None, list[tuple[Any, Any, str]]]:
+    """Return the SMILES of the readable candidates, and the row, text and problem of each of the others."""
+    if candidates is None:
+        return None, []
+    molecules = read_molecules(candidates, errors="nan")
+    values = molecules.values
+    unread = [(values.index[row], values.iloc[row], cause) for row, cause in molecules.problems.items()]
+    return molecules.smiles(), [(row, getattr(value, "text", value), cause) for row, value, cause in unread]
 
 
-def _candidate_figures(lists: dict[str, Any] | None, model: ColumnDensityRegressor) -> dict[str, str]:
-    if lists is None or lists["headline"].empty:
+def _explanations(explainer: ExmolExplainer, section: Section) -> list[Explanation]:
+    tops = [rows.iloc[0] for rows in section.lists.values() if len(rows)]
+    return [
+        explainer.explain(top["smiles"], top.get("environment"), notation="smiles", source=top.get("source"))
+        for top in tops
+    ]
+
+
+def _trial_figures(trial: Trial, inventory: Sightings) -> dict[str, str]:
+    tested = np.isfinite(trial.mean) & inventory.is_measured
+    if not tested.any():
         return {}
-    mapped = lists["all"].iloc[:: 1 + len(lists["all"]) // _MAPPED]
-    detected = [model.inventory_.smiles[row] for row in model.inventory_.detections().values()]
+    values = inventory.values[tested], trial.mean[tested], trial.std[tested]
+    places = np.array([name[:30] for name in inventory.sites.names])[inventory.site[tested]]
+    display = PredictionDisplay(*values, environments=places if len(set(places)) <= _MOST_COLOURS else None)
 
-    def draw_space(figure: Any) -> None:
-        ChemicalSpaceDisplay.from_predictions(detected, mapped["smiles"], mapped["prediction"], ax=figure.add_subplot())
+    def draw_coverage(figure: Any) -> None:
+        CoverageDisplay.from_predictions(*values, ax=figure.add_subplot())
 
     return {
-        "ranking": figure_uri(lambda figure: RankingDisplay(lists["headline"]).plot(figure.add_subplot()), (5, 5.2)),
-        "space": figure_uri(draw_space, (5.4, 5.2)),
+        "Forecast against observed": figure_uri(lambda figure: display.plot(figure.add_subplot()), (4.6, 4.6)),
+        "The calibration of the error bars": figure_uri(draw_coverage, (4.6, 4.6)),
     }
+
+
+def _map(plan: pd.DataFrame, inventory: Sightings) -> dict[str, str]:
+    best = plan.drop_duplicates("smiles").head(_MAPPED)
+    detected = [inventory.smiles[row] for row in inventory.detections().values()]
+
+    def draw(figure: Any) -> None:
+        ChemicalSpaceDisplay.from_predictions(detected, best["smiles"], best["prediction"], ax=figure.add_subplot())
+
+    return {"A map of the detected species and the best candidates": figure_uri(draw, (5.4, 4.6))} if len(best) else {}

@@ -74,10 +74,7 @@ def read_cat(path: str | os.PathLike[str], band: Any = None, *, partition: Any =
             "einstein_a": EINSTEIN * (frequency / 1e3) ** 3 * strength / table["g_upper"],
             "e_upper": (table["e_lower"] + frequency) / rotor.KELVIN,
             "g_upper": table["g_upper"].astype(int),
-            **{
-                level: table[level].str.replace(r"(..)", r"\1 ", regex=True).str.split().str.join(" ")
-                for level in ("upper", "lower")
-            },
+            **{level: _quantum_numbers(table[level]) for level in ("upper", "lower")},
             "peak_share": 1.0,
             "origin": LABORATORY,
         }
@@ -120,7 +117,13 @@ def _decoded(cells: pd.Series) -> pd.Series:
         letter = match[0]
         return str(ord(letter) - ord("A") + 10 if letter.isupper() else ord("a") - ord(letter) - 1)
 
-    return cells.str.replace("^[A-Za-z]", digits, regex=True)
+    return cells.map({cell: re.sub("^[A-Za-z]", digits, cell) for cell in cells.unique()})
+
+
+def _quantum_numbers(cells: pd.Series) -> pd.Series:
+    """Separate the two-character numbers by spaces, and spell out those above 99."""
+    numbers = [_decoded(cells.str.slice(at, at + 2)).str.strip() for at in range(0, len(cells.iloc[0]), 2)]
+    return numbers[0].str.cat(numbers[1:], sep=" ").str.strip() if numbers[1:] else numbers[0]
 
 
 def _given_partition(path: Path, partition: Any) -> dict[float, float]:

@@ -49,7 +49,9 @@ def _estimate_batch(graphs: Graphs, weights: Mapping[str, Floats]) -> np.ndarray
     is_linear, is_atom = (could_be_linear & (out.is_linear > 0)) | (n_atoms == 2), n_atoms == 1
 
     # Reading a chain's masses from either end gives the same order.
-    along = np.take_along_axis(graphs.masses, np.argsort(graphs.steps[np.arange(count), graphs.steps.sum(axis=2).argmax(axis=1)]), 1)
+    along = np.take_along_axis(
+        graphs.masses, np.argsort(graphs.steps[np.arange(count), graphs.steps.sum(axis=2).argmax(axis=1)]), 1
+    )
     is_palindrome = (along == along[:, ::-1]).all(axis=1) & (size > 1)
 
     b_over_a = np.where(is_linear, 0, expit(out.b_over_a).clip(1e-4))

@@ -184,6 +184,16 @@ class Observation:
         }
         return pd.concat([best, pd.Series(totals)]).rename(None)
 
+    def best_line(self, molecule: Any) -> tuple[float, float, float, float]:
+        """Return the best thin line's frequency, optical depth for 1 cm^-2, upper energy and upper J."""
+        lines = self._lines_of(molecule)
+        if lines.empty:
+            return sum(self.band) / 2, 0, 0, 0
+        frequency = lines["frequency"].to_numpy()
+        depth = self._summed(lines, self._depths(lines, 1), frequency) / 10
+        best = (depth * np.abs(self.contrast(frequency)) / self.noise(frequency)).argmax()
+        return frequency[best], depth[best], lines["e_upper"][best], int(lines["upper"][best].split()[0])
+
     def contrast(self, frequency: Any) -> Array:
         """Return the brightness in K that an opaque line would have in the beam."""
         quantum = GHZ * np.asarray(frequency, float)

@@ -13,6 +13,8 @@ from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.limits import DETECTION, UPPER
 from sklearn_astrochem.table.sites import Sites
 
+PER_COMPONENT = "Some species have several rows in one place, so each column is per component, and not their sum."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sightings:
@@ -63,6 +65,11 @@ class Sightings:
     def is_measured(self) -> NDArray[np.bool_]:
         """Whether each row is a value for the ground state."""
         return (self.sides == DETECTION) & ~self.is_excited
+
+    @property
+    def has_components(self) -> bool:
+        """Whether a species is measured more than once at a site, as in several velocity components."""
+        return bool(pd.DataFrame({"code": self.codes, "site": self.site})[self.is_measured].duplicated().any())
 
     @property
     def source(self) -> NDArray[np.intp]:

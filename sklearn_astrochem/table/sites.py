@@ -14,6 +14,7 @@ from sklearn_astrochem.table.checked import text_column
 UNKNOWN = -1
 # In place of a name, this asks about a source or an environment that the inventory lacks.
 NEW = "(new)"
+UNNAMED = "unnamed"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Sites:
     def names(self) -> list[str]:
         """A name for each site, which gives the source only if there are several."""
         start = 0 if len(self.sources) > 1 else 1
-        return [" / ".join(filter(None, pair[start:])) or pair[0] or "unnamed" for pair in self.pairs]
+        return [" / ".join(filter(None, pair[start:])) or pair[0] or UNNAMED for pair in self.pairs]
 
     def source_of(self) -> NDArray[np.intp]:
         """Return each site's position among the sources."""

@@ -7,7 +7,7 @@ from rdkit import Chem
 
 from sklearn_astrochem import ColumnDensityRegressor, ExmolExplainer, plotting, rank_candidates
 from sklearn_astrochem.model_selection import held_out_predictions
-from sklearn_astrochem.plotting.structures import changed_atoms
+from sklearn_astrochem.rendering.structures import changed_atoms
 
 HOSTILE = r"_$\oops{$"
 ISOMERS = ["CC=O", "C1CO1", "C=CO"]

@@ -53,7 +53,9 @@ def test_a_precise_row_outweighs_a_vague_one(tmc1):
 @pytest.mark.parametrize("offset", [-0.5, 0, 0.5, 1])
 def test_a_limit_cuts_the_prediction_off_at_the_bound(tmc1, offset):
     (mean,), (std,) = ColumnDensityRegressor(survey=None).fit(*tmc1).predict(["CC=S"], return_std=True)
-    model = ColumnDensityRegressor(survey=None).fit(pd.concat([tmc1[0], query("CC=S", limit="upper")]), [*tmc1[1], mean + offset])
+    model = ColumnDensityRegressor(survey=None).fit(
+        pd.concat([tmc1[0], query("CC=S", limit="upper")]), [*tmc1[1], mean + offset]
+    )
     expected = truncnorm(-np.inf, offset / std, mean, std)
     assert np.ravel(model.predict(["CC=S"], return_std=True)) == pytest.approx(
         [expected.mean(), expected.std()], abs=0.13

@@ -115,7 +115,7 @@ def test_peaks_from_the_structure_alone(data_file):
 def test_letters_and_touching_columns(cat):
     lines = cat("c064502_SO2_v_0")
     assert lines.query("upper == '65 12 54'")["g_upper"].iloc[0] == 131
-    assert cat("c051501_HC3N_v_0").set_index("upper")["g_upper"]["A0"] == 201
+    assert cat("c051501_HC3N_v_0").set_index("upper")["g_upper"]["100"] == 201
     assert set(lines["origin"]) == {"laboratory"}
 
 

@@ -31,9 +31,11 @@ _FIRST_YEAR, _RECENT_YEAR = 1968, 2020
 _WEAK_DIPOLE, _USUAL_DIPOLE = 0.1, 2
 
 # Trend: (the slope expected, in dex a unit, and how far an inventory may plausibly differ).
+# Refractory elements are mostly in the dust.
 TRENDS = {
     "log size": (-1.0, 0.5),
     "scarcest element": (0.5, 0.3),
+    "refractory": (-1.5, 1.0),
     "cation": (-1.0, 0.7),
     "anion": (-1.0, 0.7),
     "radical": (0.0, 0.4),
@@ -71,6 +73,7 @@ class Chemistry:
         trends = [
             np.log(size),
             np.clip(scarcest, _SOLAR["Cl"], _SOLAR["O"]) - _SOLAR["C"],
+            counts["Si"] + counts["P"] + counts["metals"] > 0,
             counts["cation"],
             counts["anion"],
             counts["radical"],

@@ -4,13 +4,15 @@ import base64
 import io
 from collections.abc import Callable
 from functools import cache
+from hashlib import sha256
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from sklearn_astrochem.catalogue.names import label_and_name, typeset
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.plotting.structures import draw_svg
+from sklearn_astrochem.rendering.structures import draw_svg
 
 
 def render(template: str, **values: Any) -> str:
@@ -28,6 +30,11 @@ def figure_uri(draw: Callable[[Any], object], size: tuple[float, float]) -> str:
     return _svg_uri(picture.getvalue())
 
 
+def rounded(value: float) -> str:
+    """Write a number to two significant figures, or a dash if it is missing or vast."""
+    return np.format_float_positional(value, 2, fractional=False, trim="-") if abs(value) < 1e6 else "–"
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -37,6 +44,8 @@ def _templates() -> jinja2.Environment:
     templates.filters["common_name"] = lambda smiles: label_and_name(Species.from_smiles(smiles))[1]
     templates.filters["drawing"] = lambda smiles, base=None: _svg_uri(draw_svg(smiles, base))
     templates.filters["dex"] = lambda value: f"{value:.2f}" if value == value else "–"
+    templates.filters["digest"] = lambda text: "sha256-" + base64.b64encode(sha256(text.encode()).digest()).decode()
+    templates.filters["rounded"] = rounded
     templates.filters["percent"] = lambda value: f"{value:.0%}" if value == value else "–"
     return templates
 

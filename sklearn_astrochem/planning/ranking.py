@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.catalogue.names import naming_columns
+from sklearn_astrochem.catalogue.names import label_and_name, naming_columns
 from sklearn_astrochem.molecules import Molecules, Species, Unreadable, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.context import Context
 from sklearn_astrochem.regression.domain import Domain
 from sklearn_astrochem.regression.forecast import Forecast
@@ -22,9 +24,12 @@ from sklearn_astrochem.regression.wrapping import (
     inner_models,
     knows_its_survey,
     notation_of,
+    table_reader,
 )
 from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, CheckedTable, read_table
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+
+_LEANED_ON = 3
 
 
 def rank_candidates(
@@ -75,7 +80,7 @@ def rank_candidates(
         ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
         ``detected`` (there), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
-        any, ``outside_domain`` and its ``reason``.
+        any, ``outside_domain`` and its ``reason``. ``attrs["notes"]`` says if columns are per velocity component.
 
     Examples
     --------
@@ -141,6 +146,7 @@ def rank_candidates(
         ranking["problem"] = ""
     if len(unread):
         ranking = pd.concat([ranking, unread.assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
+    ranking.attrs["notes"] = [PER_COMPONENT] if known.has_components else []
     return ranking.sort_values("prediction", ascending=False, kind="stable")
 
 
@@ -148,14 +154,32 @@ def forecast_at(
     model: Any, known: Sightings, molecules: Molecules, sites: list[int], survey: Any, conditions: Mapping[str, Any]
 ) -> Forecast:
     """Predict each molecule at the first site, then at the next, with the survey's limit applied once."""
-    places = known.sites.frame().iloc[np.repeat(sites, len(molecules))].reset_index(drop=True)
-    flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
-    values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
-    forecast = forecast_of(model, query_table(model, molecules.row_smiles() * len(sites), values))
+    places, query = _query_at(model, known, molecules, sites, conditions)
+    forecast = forecast_of(model, query)
     if survey is None or knows_its_survey(model) or np.isnan(forecast.std).all():
         return forecast
     table = CheckedTable(places, molecules.take(np.tile(np.arange(len(molecules)), len(sites))))
     return survey_of(model, known, survey).apply(table, forecast)
+
+
+def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
+    """Name the detections behind each row of `forecast_at`: the heaviest if the model can say, or the nearest."""
+    process = table_reader(model)
+    if not isinstance(process, ColumnDensityRegressor):
+        return _nearest_detections(molecules.species, known, sites)["nearest_species"][:, molecules.codes].ravel()
+    rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {})[1], _LEANED_ON)[0]
+    labels = np.array([label_and_name(one)[0] for one in process.inventory_.species_of(slice(None))], dtype=object)
+    return np.array(["; ".join(dict.fromkeys(row)) for row in labels[rows]], dtype=object)
+
+
+def _query_at(
+    model: Any, known: Sightings, molecules: Molecules, sites: list[int], conditions: Mapping[str, Any]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return each row's place, and the whole query as the model takes it."""
+    places = known.sites.frame().iloc[np.repeat(sites, len(molecules))].reset_index(drop=True)
+    flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
+    values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
+    return places, query_table(model, molecules.row_smiles() * len(sites), values)
 
 
 def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:

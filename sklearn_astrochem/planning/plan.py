@@ -1,0 +1,224 @@
+"""A search plan: undetected molecules, by the chance that an observation finds them."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.catalogue.names import naming_columns
+from sklearn_astrochem.molecules import Molecules, Species, read_molecules
+from sklearn_astrochem.planning.candidates import default_candidates
+from sklearn_astrochem.planning.laboratory import find_catalogs
+from sklearn_astrochem.planning.observations import describe, observation_for
+from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
+from sklearn_astrochem.regression.domain import Domain
+from sklearn_astrochem.regression.forecast import Forecast
+from sklearn_astrochem.regression.survey import Survey, brightness_errors
+from sklearn_astrochem.regression.wrapping import notation_of
+from sklearn_astrochem.spectra import Observation, read_cat
+from sklearn_astrochem.spectra.brightness import best_lines
+from sklearn_astrochem.spectra.lines import COMPUTED, LABORATORY
+from sklearn_astrochem.spectra.properties import read_supplied, records_for
+from sklearn_astrochem.spectra.record import total_dipole
+from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+
+CONFIDENCE = 0.9
+
+
+def plan_search(
+    model: Any,
+    molecules: Any = None,
+    *,
+    observation: Observation | Mapping[str, Any] | None = None,
+    environment: str | Sequence[str] | None = None,
+    source: str | None = None,
+    catalogs: str | os.PathLike[str] | None = None,
+    supplied: Any = None,
+    catalogue: pd.DataFrame | None = None,
+    inventory: Any = None,
+    notation: str | None = None,
+) -> pd.DataFrame:
+    """Rank the undetected molecules by the chance that an observation detects their best line.
+
+    Parameters
+    ----------
+    model : fitted regressor
+        Any of ours that has error bars, alone or in a Pipeline or a search.
+    molecules : list, array, Series or DataFrame, optional
+        The candidates. By default the catalogue, and up to 5,000 in all with the relatives of the table's molecules.
+    observation : Observation or dict, optional
+        By default a survey three times deeper than the table's, in a band that suits each environment.
+        A dict, such as ``{"telescope": "yebes-q", "hours": 100}``, gives some arguments and leaves the rest to that.
+    environment : str or list of str, optional
+        By default all of the inventory's.
+    source : str, optional
+        By default all of the inventory's.
+    catalogs : str or path, optional
+        A folder of ``.cat`` files, named by label, name or CDMS tag. They replace the computed lines.
+    supplied : DataFrame, optional
+        Your own dipoles and constants, as for `molecular_properties`.
+    catalogue : DataFrame, optional
+        From `load_catalogue`, if your own rows are to name the molecules.
+    inventory : DataFrame, optional
+        The training table, for a model that does not remember it.
+    notation : {"smiles", "selfies"}, optional
+        Needed only for bare SELFIES, if the model was not told to expect them.
+
+    Returns
+    -------
+    DataFrame
+        Best first, with a row for each molecule and environment:
+
+        - ``smiles``, ``label``, ``name``, and the ``source`` and ``environment`` if the inventory has them;
+        - ``p_detect``; the ``prediction`` of log10 N, its ``std``, and its 90% interval from ``low`` to ``high``;
+        - the ``dipole`` (D), its ``dipole_origin``, and the ``isomer_gap`` (kJ/mol);
+        - the best line's ``frequency`` (GHz), ``j_upper``, ``e_upper`` (K) and ``line_origin``; its ``peak`` (K) and
+          ``snr`` at the predicted column; the ``hours`` to detect that; and the log10 N at the ``detection_limit``;
+        - ``known_in_space``, where it was ``seen_in``, ``has_laboratory_spectrum``, the detections that the
+          prediction ``leans_on``, and whether it is ``outside_domain``.
+
+        ``attrs["notes"]`` says what was observed and assumed, ``attrs["observations"]`` has each environment's
+        Observation, and ``attrs["detected"]`` lists, for each, the candidates left out as already detected there.
+
+    Examples
+    --------
+    >>> from sklearn_astrochem import ColumnDensityRegressor
+    >>> from sklearn_astrochem.datasets import load_tmc1
+    >>> model = ColumnDensityRegressor().fit(*load_tmc1(return_X_y=True))
+    >>> plan = plan_search(model, ["N#CC#CC#N", "N#C[CH]S", "C#CC#N"])
+    >>> plan["smiles"].tolist(), plan.attrs["detected"]
+    (['N#C[CH]S', 'N#CC#CC#N'], {'unnamed': ['C#CC#N']})
+    """
+    planner = Planner(model, inventory, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
+    observations = planner.observations(observation, source, environment)
+    return planner.plan(planner.candidates(molecules, notation), observations)
+
+
+class Planner:
+    """A fitted model, with all that a plan needs to know beside it."""
+
+    def __init__(
+        self, model: Any, inventory: Any = None, *, catalogs: Any = None, supplied: Any = None, catalogue: Any = None
+    ) -> None:
+        self.model, self.catalogue, self.supplied = model, Catalogue.of(catalogue), read_supplied(supplied)
+        self.known: Sightings = inventory_of(model, inventory)
+        self.survey: Survey = survey_of(model, self.known)
+        self.catalogs: dict[Species, Path] = {} if catalogs is None else find_catalogs(catalogs, self.catalogue)
+
+    def observations(self, given: Any, source: Any, environment: Any) -> dict[int, tuple[Observation, str]]:
+        """Return the observation of each chosen site, with words for what had to be assumed."""
+        sites = self.known.sites.select(source, environment)
+        if isinstance(given, Observation):
+            return dict.fromkeys(sites, (given, ""))
+        if not (given is None or isinstance(given, Mapping)):
+            raise ValueError(f"observation must be an Observation or a dict, not {type(given).__name__}.")
+        return {site: observation_for(self.survey, self.known, site, **(given or {})) for site in sites}
+
+    def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
+        """Read the user's candidates, or propose some; each species comes once."""
+        if molecules is None:
+            molecules, notation = default_candidates(self.known.species, self.survey.atlas), "smiles"
+        read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles")
+        if not len(read):
+            raise ValueError("There is no molecule to plan a search for.")
+        return read.take(np.unique(read.codes, return_index=True)[1])
+
+    def plan(self, molecules: Molecules, observations: dict[int, tuple[Observation, str]]) -> pd.DataFrame:
+        """Rank the molecules at some sites, each with its observation and the words for what that assumes."""
+        sites, count, names = list(observations), len(molecules), self.known.sites.names
+        forecast = forecast_at(self.model, self.known, molecules, sites, "infer", {})
+        if np.isnan(forecast.std).all():
+            raise ValueError(
+                "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
+            )
+        records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
+        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
+        domains, source_of = Domain.by_source(self.known), self.known.sites.source_of()
+        parts, detected = [], {}
+        for position, (site, (observation, _)) in enumerate(observations.items()):
+            own = forecast[position * count : (position + 1) * count]
+            lines = self._best_lines(molecules.species, records, observation, own)
+            low, high = own.interval(CONFIDENCE).T
+            part = pd.DataFrame(
+                {
+                    **{name: described[name] for name in ("smiles", "label", "name")},
+                    **self.known.sites.frame().iloc[site],
+                    "p_detect": lines.pop("p_detect"),
+                    **{"prediction": own.mean, "std": own.std, "low": low, "high": high},
+                    **{
+                        "dipole": total_dipole(records),
+                        "dipole_origin": records["origin"],
+                        "isomer_gap": records["isomer_gap"],
+                    },
+                    **lines,
+                    **{name: described[name] for name in ("known_in_space", "seen_in", "has_laboratory_spectrum")},
+                    "leans_on": leaning[position],
+                    "outside_domain": [bool(domains[source_of[site]].departures(one)) for one in molecules.species],
+                }
+            )
+            is_detected = self.survey.is_detected(self.known, molecules.species, site)
+            parts.append(part[~is_detected])
+            detected[names[site]] = part["smiles"][is_detected].tolist()
+        plan = pd.concat(parts).sort_values(["p_detect", "snr", "prediction"], ascending=False, ignore_index=True)
+        notes = [
+            " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", describe(observation), assumed]))
+            for site, (observation, assumed) in observations.items()
+        ]
+        if self.known.has_components:
+            notes.append(PER_COMPONENT)
+        plan.attrs = {
+            "notes": notes,
+            "observations": {names[site]: one for site, (one, _) in observations.items()},
+            "detected": detected,
+        }
+        return plan
+
+    def lines_of(self, smiles: str) -> Any:
+        """Return what an Observation takes for a molecule: its laboratory lines, or else its SMILES."""
+        path = self.catalogs.get(Species.from_smiles(smiles))
+        return read_cat(path) if path else smiles
+
+    def _describe(self, molecules: Molecules) -> dict[str, Any]:
+        record, species = self.survey.record, molecules.species
+        seen_in = ["; ".join(sorted(record.seen_in(one))) for one in species]
+        # Whatever has been identified in space has a spectrum to be identified by.
+        has_spectrum = [
+            bool(one in self.catalogs or (not one.is_isotopologue and (places or record.tags(one))))
+            for one, places in zip(species, seen_in, strict=True)
+        ]
+        return {
+            "smiles": molecules.row_smiles(),
+            **naming_columns(species, self.catalogue),
+            "known_in_space": [bool(places) for places in seen_in],
+            "seen_in": seen_in,
+            "has_laboratory_spectrum": has_spectrum,
+        }
+
+    def _best_lines(
+        self, species: list[Species], records: np.ndarray, observation: Observation, forecast: Forecast
+    ) -> dict[str, Any]:
+        frequency, depth, e_upper, j = best_lines(records, observation)
+        errors, origin = brightness_errors(records), np.full(len(species), COMPUTED, object)
+        for row, one in enumerate(species if self.catalogs else []):
+            if one in self.catalogs:
+                frequency[row], depth[row], e_upper[row], j[row] = observation.best_line(read_cat(self.catalogs[one]))
+                errors[row], origin[row] = 0, LABORATORY
+        has_line = np.where(depth > 0, 1, np.nan)
+        peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
+        snr, limit = np.abs(peak) / observation.noise(frequency), observation.detection_limits(frequency, depth)
+        return {
+            "p_detect": forecast.blurred(errors).exceeds(limit),
+            "frequency": frequency * has_line,
+            "j_upper": pd.array(j * has_line, "Int64"),
+            "e_upper": e_upper * has_line,
+            "line_origin": origin,
+            "peak": peak,
+            "snr": snr,
+            "hours": observation.hours_for(snr),
+            "detection_limit": limit,
+        }
