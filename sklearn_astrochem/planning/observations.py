@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_astrochem.regression.survey import WARM, Survey, depth_of
+from sklearn_astrochem.rendering import rounded
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.sightings import Sightings
 
@@ -53,7 +54,7 @@ def observation_for(
 
 def describe(observation: Observation) -> str:
     """Give an observation in one line."""
-    (low, high), hours = observation.band, f" in {observation.hours:.3g} h" if observation.hours else ""
+    (low, high), hours = observation.band, f" in {rounded(observation.hours)} h" if observation.hours else ""
     noise = 1e3 * float(observation.noise((low + high) / 2))
     size = (
         f"a source of {observation.source_size:g} arcsec" if observation.source_size else "a source that fills the beam"

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.catalogue.entries import Catalogue
@@ -28,6 +29,8 @@ from sklearn_astrochem.spectra.record import total_dipole
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 
 CONFIDENCE = 0.9
+# In kJ/mol: so far above its best isomer, give or take the second figure, a structure is as likely as not to rearrange.
+_FLEETING_GAP, _FLEETING_SPREAD = 170, 35
 
 
 def plan_search(
@@ -99,6 +102,11 @@ def plan_search(
     return planner.plan(planner.candidates(molecules, notation), observations)
 
 
+def _persistence(isomer_gap: Array) -> Array:
+    """Return the chance that a structure which nobody has made lasts long enough to be seen."""
+    return expit((_FLEETING_GAP - isomer_gap) / _FLEETING_SPREAD)
+
+
 class Planner:
     """A fitted model, with all that a plan needs to know beside it."""
 
@@ -139,6 +147,7 @@ class Planner:
         records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
         leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
         domains, source_of = Domain.by_source(self.known), self.known.sites.source_of()
+        persists = np.where(described["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
         parts, detected = [], {}
         for position, (site, (observation, _)) in enumerate(observations.items()):
             own = forecast[position * count : (position + 1) * count]
@@ -148,7 +157,7 @@ class Planner:
                 {
                     **{name: described[name] for name in ("smiles", "label", "name")},
                     **self.known.sites.frame().iloc[site],
-                    "p_detect": lines.pop("p_detect"),
+                    "p_detect": lines.pop("p_detect") * persists,
                     **{"prediction": own.mean, "std": own.std, "low": low, "high": high},
                     **{
                         "dipole": total_dipole(records),

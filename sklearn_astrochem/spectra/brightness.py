@@ -17,7 +17,7 @@ from sklearn_astrochem.spectra.record import RECORD, peak_share, spin_weight, we
 
 # A molecule that is not linear has its lines listed if C exceeds this, in MHz.
 _LIGHT = 15_000
-_LIGHT_ENERGY = 900  # K
+_LIGHT_ENERGIES = (150, 900)  # K; its levels are listed up to one of these
 _SERIES_J = np.unique(np.geomspace(1, 150, 22).round())
 _POINTS_IN_BAND = 10
 _MERGED = 6
@@ -61,7 +61,8 @@ def _best(
 
 @lru_cache(maxsize=4096)
 def _best_listed(packed: bytes, observation: Observation) -> Array:
-    lines, record = _listed(packed), np.frombuffer(packed, RECORD)[0]
+    max_energy = next((one for one in _LIGHT_ENERGIES if one >= observation.highest_level), _LIGHT_ENERGIES[-1])
+    lines, record = _listed(packed, max_energy), np.frombuffer(packed, RECORD)[0]
     if not len(lines["frequency"]):
         return np.array([sum(observation.band) / 2, 0, 0, 0])
     levels = lines["levels"]
@@ -72,10 +73,10 @@ def _best_listed(packed: bytes, observation: Observation) -> Array:
 
 
 @lru_cache(maxsize=512)
-def _listed(packed: bytes) -> dict[str, Any]:
+def _listed(packed: bytes, max_energy: float) -> dict[str, Any]:
     record = np.frombuffer(packed, RECORD)[0]
-    max_j = int(np.sqrt(2 * _LIGHT_ENERGY * rotor.KELVIN / record["C"])) + 1
-    return line_arrays(packed, _LIGHT_ENERGY) | {
+    max_j = int(np.sqrt(2 * max_energy * rotor.KELVIN / record["C"])) + 1
+    return line_arrays(packed, max_energy) | {
         "levels": rotor.levels_up_to((record["A"], record["B"], record["C"]), max_j)
     }
 
