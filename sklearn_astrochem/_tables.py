@@ -1,5 +1,6 @@
 """Handling of tables and parameters that every layer shares."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,7 +15,9 @@ _ROWS_SHOWN = 20
 
 
 def as_pandas(X: Any) -> Any:
-    """Convert a polars frame or series to pandas, and pass anything else through."""
+    """Convert a polars or pyarrow table or column to pandas, and pass anything else through."""
+    if type(X).__module__.startswith("pyarrow"):
+        return X.to_pandas()
     if not type(X).__module__.startswith("polars"):
         return X
     if hasattr(X, "columns"):
@@ -30,6 +33,11 @@ def find_column(frame: pd.DataFrame, name: str) -> Any:
     if len(labels) > 1:
         raise ValueError(f"The table has {len(labels)} columns called {name!r}; keep one.")
     return labels[0] if labels else None
+
+
+def tidy_name(label: Any) -> str:
+    """Return a column's label in lower case, without punctuation."""
+    return re.sub(r"[\W_]", "", str(label).lower())
 
 
 def quote(value: Any, width: int = 60) -> str:
@@ -63,16 +71,10 @@ def check_option(name: str, value: Any, options: Iterable[Any]) -> None:
 
 
 def record_columns(estimator: Any, X: Any) -> None:
-    """Set the attributes by which scikit-learn knows what an estimator was fitted on.
-
-    Only those that turn a table into numbers get ``n_features_in_``. On a model of the table
-    it would promise that rows of so many numbers can be predicted, and MAPIE tries that.
-    """
+    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
     names = list(getattr(X, "columns", [getattr(X, "name", None)]))
-    for stale in ("feature_names_in_", "n_features_in_"):
-        vars(estimator).pop(stale, None)
-    if getattr(estimator, "makes_features", False):
-        estimator.n_features_in_ = len(names)
+    vars(estimator).pop("feature_names_in_", None)
+    estimator.n_features_in_ = len(names)
     if all(isinstance(name, str) for name in names):
         estimator.feature_names_in_ = np.array(names, dtype=object)
 
@@ -85,8 +87,8 @@ def take_rows(X: Any, rows: Any) -> Any:
 
 
 def draw_seed(random_state: Any) -> int:
-    """Draw a seed from a `random_state` parameter, leaving NumPy's global generator alone."""
-    return int((np.random.RandomState() if random_state is None else check_random_state(random_state)).randint(2**30))
+    """Draw a seed from a `random_state` parameter. As in scikit-learn, None is NumPy's global generator."""
+    return int(check_random_state(random_state).randint(2**30))
 
 
 def inert_csv(table: pd.DataFrame) -> str:

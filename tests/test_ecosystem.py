@@ -14,19 +14,20 @@ from lightgbm import LGBMRegressor
 from mapie.regression import CrossConformalRegressor, SplitConformalRegressor
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import GradientBoostingRegressor, StackingRegressor, VotingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
-from sklearn.inspection import permutation_importance
+from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import _parallel
-from sklearn_astrochem.datasets import make_inventory
+from sklearn_astrochem.datasets import load_tmc1, make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold
 from sklearn_astrochem.molecules import collection
@@ -175,3 +176,33 @@ def test_dask_gives_the_serial_results(serial, kill):
     assert len(killed) == kill
     for expected, result in zip(serial, found, strict=True):
         np.testing.assert_allclose(result, expected, atol=1e-3)
+
+
+def test_a_stack_of_our_models():
+    stack = StackingRegressor(
+        [("process", sa.ColumnDensityRegressor()), ("paper", paper_model(Ridge()))], cv=MoleculeKFold(3)
+    )
+    assert stack.fit(X, Y).n_features_in_ == X.shape[1]
+
+
+def test_wrappers_are_looked_into():
+    X, y = load_tmc1(edition=2021, limits=True, return_X_y=True)
+    models = sa.ColumnDensityRegressor(), sa.ColumnDensityRegressor(prior=None)
+    vote = sa.ExmolExplainer(VotingRegressor(list(zip("ab", models, strict=True)))).fit(X, y)
+    shifted = TransformedTargetRegressor(models[0], func=lambda y: y + 1, inverse_func=lambda y: y - 1).fit(X, y)
+    for model in (vote, shifted):
+        assert sa.rank_candidates(model, ["C#CC#N"])["prediction"].item() == pytest.approx(14, abs=0.7)
+
+
+@pytest.mark.parametrize("model", [sa.ColumnDensityRegressor(), paper_model(Ridge())])
+def test_a_fold_may_lack_an_environment(model):
+    X, y = make_inventory(15, n_environments=3, random_state=0, return_X_y=True)
+    folds = list(GroupKFold(3).split(X, groups=X["environment"]))
+    assert np.isfinite(cross_val_score(model, X, y, cv=folds, scoring="neg_mean_squared_error")).all()
+    with pytest.raises(ValueError, match="Regoin"):
+        model.fit(X, y).predict(X.assign(environment="Regoin 1"))
+
+
+def test_partial_dependence_on_a_loaded_table(orion):
+    model = sa.ColumnDensityRegressor().fit(*orion)
+    assert np.isfinite(partial_dependence(model, orion[0].head(9), ["t_rot"], grid_resolution=3)["average"]).all()

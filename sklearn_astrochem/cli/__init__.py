@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 import sys
 from collections.abc import Sequence
 
@@ -11,7 +10,9 @@ from sklearn_astrochem import __version__
 _INVENTORY = "a table of your own, tmc1 or orion-kl"
 _CANDIDATES = "one molecule to a line, or a table with a column of structures or labels"
 _MOLECULE = "a label, a name or SMILES"
-_OPTIONS = "columns|names|sheet|scale|decimal|parentheses|on_mismatch"
+_FLAGS = {"columns": "--columns NAME=HEADER", "on_mismatch": "--on-mismatch"} | {
+    name: f"--{name}" for name in "names sheet scale decimal parentheses ignore reference wide parts".split()
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -29,14 +30,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except (ValueError, OSError, ImportError) as error:
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        print(f"sklearn-astrochem: {_with_flags(message)}", file=sys.stderr)
+        print(f"sklearn-astrochem: {message}{_flags_for(message)}", file=sys.stderr)
         return 1
 
 
-def _with_flags(message: str) -> str:
-    """Respell the library's advice, such as scale='log', as flags."""
-    message = re.sub(r"columns=\{'(\w+)': (.*?)\}", r"--columns \1=\2", message)
-    return re.sub(rf"\b({_OPTIONS})=('.+?')?", lambda m: f"--{m[1].replace('_', '-')} {m[2] or ''}".rstrip(), message)
+def _flags_for(message: str) -> str:
+    """Say which flags stand for the options that a message of the library names."""
+    flags = [f"{option}= is {flag}" for option, flag in _FLAGS.items() if f"{option}=" in message]
+    return f"\nOn the command line, {', and '.join(flags)}." if flags else ""
+
+
+def _reference(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _column(text: str) -> tuple[str, str | None]:
@@ -75,7 +83,7 @@ def _parser() -> argparse.ArgumentParser:
         "plan": "rank undetected molecules by the chance that an observation finds them",
         "predict": "predict molecules, with error bars",
         "explain": "find similar molecules predicted to be more or less abundant",
-        "check": "list the problems in a table; the exit status is 1 if any would stop a fit",
+        "check": "show how a table is read, and its problems; the exit status is 1 if a fit would fail",
     }
     report, plan, predict, explain, check = (
         commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
@@ -115,10 +123,14 @@ def _parser() -> argparse.ArgumentParser:
         reading.add_argument(
             "--add-molecules", metavar="FILE", help="CSV with label and smiles, to extend the catalogue"
         )
-        reading.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
+        reading.add_argument("--sheet", metavar="NAME", help="one of several tables in a file")
         reading.add_argument("--scale", choices=["linear", "log"], help="that of the column densities")
         reading.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
         reading.add_argument("--parentheses", choices=["exponent", "error"], help="what the brackets in 1.2(13) hold")
+        reading.add_argument("--ignore", metavar="HEADER", action="append", default=[], help="a column of no bearing")
+        reading.add_argument("--reference", metavar="N", type=_reference, help="for abundances: in cm^-2, or a header")
+        reading.add_argument("--wide", choices=["source", "environment"], help="what a wide table has a column for")
+        reading.add_argument("--parts", choices=["sum", "keep"], default="sum", help="of spin states and conformers")
         if command is not check:
             reading.add_argument(
                 "--on-mismatch",

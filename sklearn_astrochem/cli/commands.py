@@ -18,7 +18,7 @@ from sklearn_astrochem.cli.output import output_path, printable, say, write_tabl
 from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_inventory
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
 from sklearn_astrochem.explain import ExmolExplainer
-from sklearn_astrochem.io.checks import FATAL
+from sklearn_astrochem.io.checks import FATAL, PART
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import plan_search, rank_candidates, write_plan
 from sklearn_astrochem.planning.export import LATEX_ROWS, SUFFIXES
@@ -129,16 +129,21 @@ def explain(args: Namespace) -> int:
 
 
 def check(args: Namespace) -> int:
-    """List a table's problems."""
+    """Show how a table is read, and list its problems."""
     if args.inventory in _PUBLISHED:
         findings = check_inventory(_PUBLISHED[args.inventory][1]())
     else:
         findings = check_inventory(args.inventory, **_reading_options(args))
+    say(str(findings.attrs["reading"]))
+    if not findings.empty:
+        write_table(findings, None)
+    if findings["problem"].isin(FATAL).any():
+        return 1
+    if args.inventory not in _PUBLISHED:
+        ColumnDensityRegressor().check_fit(*read_inventory(args.inventory, return_X_y=True, **_reading_options(args)))
     if findings.empty:
         say("No problem found.")
-    else:
-        write_table(findings, None)
-    return int(findings["problem"].isin(FATAL).any())
+    return 0
 
 
 def _inventory(args: Namespace) -> Any:
@@ -147,7 +152,9 @@ def _inventory(args: Namespace) -> Any:
     dataset = read_inventory(args.inventory, on_mismatch=args.on_mismatch, **_reading_options(args))
     if unused := [name for name in dataset.feature_names if name not in COLUMNS]:
         say(f"Columns not used: {unused}. To use one, name it, as in --columns t_rot=HEADER.")
-    if doubts := (dataset.findings["problem"] != "unchecked").sum():
+    for note in dataset.reading.notes:
+        say(note)
+    if doubts := (~dataset.findings["problem"].isin(["unchecked", PART])).sum():
         say(f"Doubtful rows in the table: {doubts}. `sklearn-astrochem check` lists them.")
     return dataset
 
@@ -156,6 +163,7 @@ def _reading_options(args: Namespace) -> dict[str, Any]:
     if not Path(args.inventory).expanduser().exists():
         raise ValueError(f"There is no file {args.inventory!r}. INVENTORY is a file, tmc1 or orion-kl.")
     options = {name: getattr(args, name) for name in ("names", "sheet", "scale", "decimal", "parentheses")}
+    options |= {name: getattr(args, name) for name in ("ignore", "reference", "wide", "parts")}
     return {"columns": dict(args.columns or []), "catalogue": own_catalogue(args), **options}
 
 

@@ -46,6 +46,7 @@ _TMC1 = (
     "papers' abstracts. The table is not complete."
 )
 _TMC1_EDITIONS = (2021, 2026)
+_RETRIES, _TIMEOUT = 2, 30  # seconds
 
 
 def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = False) -> Any:
@@ -137,7 +138,9 @@ def _verified(path: Path, download: bool) -> Path:
         raise FileNotFoundError(f"The Orion KL file is missing. {advice}")
     else:
         try:
-            pooch.retrieve(ORION_KL_URL, ORION_KL_SHA256, ORION_KL_FILE, path.parent)
+            registry, urls = {ORION_KL_FILE: ORION_KL_SHA256}, {ORION_KL_FILE: ORION_KL_URL}
+            store = pooch.create(path.parent, "", registry=registry, urls=urls, retry_if_failed=_RETRIES)
+            store.fetch(ORION_KL_FILE, downloader=pooch.HTTPDownloader(timeout=_TIMEOUT))
         except (OSError, ValueError) as error:
             cause = "what arrived has the wrong hash" if isinstance(error, ValueError) else type(error).__name__
             raise OSError(f"Cannot fetch the Orion KL file ({cause}). {advice}") from error

@@ -36,7 +36,7 @@ from sklearn_astrochem.regression.wrapping import (
     predict_with_std,
     table_reader,
 )
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.columns import COLUMNS, Role
 from sklearn_astrochem.table.limits import refuse_limits
@@ -164,6 +164,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         self._seed = draw_seed(self.random_state)
         return self
 
+    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the model's predictions; the standard deviation is NaN if it has none."""
         check_is_fitted(self)

@@ -67,6 +67,8 @@ class ConditionImputer(TransformerMixin, TableEstimator):
     ['CC#N']
     """
 
+    passes_limits_on = True
+
     def __init__(
         self, n_neighbors: int = 3, *, columns: Mapping[str, str] | None = None, notation: str | None = None
     ) -> None:

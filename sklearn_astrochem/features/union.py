@@ -71,8 +71,6 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
     (1, 35)
     """
 
-    makes_features = True
-
     def __init__(
         self,
         embedder: Any = "vicgae",

@@ -5,15 +5,27 @@ import re
 from pathlib import Path
 
 import pandas as pd
+from rdkit import Chem
 
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.catalogue.comparing import describe, either_way, labels_to_smiles
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.io.files import BINARY_SUFFIXES, read_sheet, read_text
-from sklearn_astrochem.io.headers import assign_columns
-from sklearn_astrochem.molecules import Unreadable
+from sklearn_astrochem.io.delimited import split_text
+from sklearn_astrochem.io.files import read_plain_text, read_raw
+from sklearn_astrochem.io.headers import (
+    FILE_COLUMNS,
+    MOLECULE_COLUMNS,
+    assign_columns,
+    header_score,
+    positions_of_molecules,
+    standard_name,
+)
+from sklearn_astrochem.io.layout import HEADER_SEARCH, lay_out
+from sklearn_astrochem.io.raw import Line, RawTable
+from sklearn_astrochem.molecules import Unreadable, quiet_rdkit
 
-_HEADER = re.compile(r"(?im)^(?!#).*(?:smiles|selfies|\b(?:structure|species|formula|molecule|label|name)\b)")
+# SMILES with its extension, if it has one, as in CO |^1:1|.
+_FIRST_WORD = re.compile(r'"?([^\s,;"]*(?: \|\S+\|)?)')
 
 
 def read_candidates(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | None = None) -> pd.Series:
@@ -29,24 +41,59 @@ def read_candidates(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | N
         cannot be resolved stays, as an object that every reader of molecules reports with its cause.
     """
     path, known = Path(path).expanduser(), Catalogue.of(catalogue)
-    text = None if path.suffix.lower() in BINARY_SUFFIXES else read_text(path)
-    if text is not None and not _HEADER.search(text[:20_000]):
-        lines = {number: line.strip() for number, line in enumerate(text.splitlines(), 1)}
-        kept = {number: line for number, line in lines.items() if line.strip(",;")[:1] not in ("", "#")}
+    text = read_plain_text(path)
+    sheet = read_raw(path, {}) if text is None else _as_table(text, known)
+    if sheet is None:
+        lines = {number: line.strip() for number, line in enumerate(str(text).splitlines(), 1)}
+        kept = {number: line for number, line in lines.items() if line.strip(",;") and not re.match("#(?!N/A)", line)}
         return pd.Series(_read_list(kept, path.suffix.lower() == ".smi", known), list(kept), object, "smiles")
-    sheet = read_sheet(path, {}, None, None)
-    columns = assign_columns(sheet.headers, {})
-    name = next((name for name in ("smiles", "selfies", "species") if name in columns), None)
+    columns = assign_columns(sheet.headers, dict.fromkeys(FILE_COLUMNS.keys() - set(MOLECULE_COLUMNS)))
+    name = next((name for name in MOLECULE_COLUMNS if name in columns), None)
     if name is None:
         raise ValueError(f"{path.name} has no column of structures or labels, only {sheet.headers}.")
     cells = sheet.cells[columns[name].position]
     if name == "species":
         return pd.Series(labels_to_smiles(cells.tolist(), known), cells.index, object, "smiles")
-    return cells.rename(name)
+    return cells.map(_without_extension).rename(name)
+
+
+def _as_table(text: str, catalogue: Catalogue) -> RawTable | None:
+    """Read a text under its header, or return None if it has none. A line that starts with a molecule is no header."""
+    top, by_spaces = split_text("\n".join(text[:100_000].splitlines()[:HEADER_SEARCH]), {}, None)
+    header = max((line.cells for line in top if line.cells), key=lambda cells: header_score(cells, {}), default=[])
+    columns, first = positions_of_molecules(header, {}), header[:1]
+    if not columns or (not header_score(first, {}) and either_way(first, catalogue)[0][0]):
+        return None
+    if header[0].startswith("#") and header_score(header, {}) < len(list(filter(str.isalnum, header))):
+        return None  # A comment that merely speaks of molecules.
+    lines = split_text(text, {}, None)[0]
+    names = [at for at in columns if standard_name(header[at]) == "species"]
+    if by_spaces and names and header[0] != "#":
+        lines = [_with_spaced_name(line, names[0], len(header)) for line in lines]
+    return lay_out(lines, {}, None, by_spaces=by_spaces and names != [len(header) - 1])
+
+
+def _with_spaced_name(line: Line, position: int, width: int) -> Line:
+    """Give the words that a line has too many to its name."""
+    cells, end = line.cells, position + len(line.cells) - width + 1
+    return (
+        line._replace(cells=[*cells[:position], " ".join(cells[position:end]), *cells[end:]])
+        if len(cells) > width
+        else line
+    )
+
+
+def _without_extension(text: str) -> str:
+    """Write extended SMILES as plain SMILES, since the extension may hold radicals."""
+    if " |" not in text:
+        return text
+    with quiet_rdkit():
+        mol = Chem.MolFromSmiles(text)
+    return Chem.MolToSmiles(mol) if mol else text
 
 
 def _read_list(lines: dict[int, str], is_smiles: bool, catalogue: Catalogue) -> list[str | Unreadable]:
-    firsts = [re.split(r"[\s,;]", line)[0].strip('"') for line in lines.values()]
+    firsts = [_without_extension(_FIRST_WORD.findall(line)[0]) for line in lines.values()]
     if is_smiles:
         return list(firsts)
     # A line whose first word is no SMILES may be a name with spaces.

@@ -15,6 +15,7 @@ from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import COLUMNS, TARGET
 
 INVALID_STRUCTURE, INVALID_VALUE, MISMATCH = "invalid structure", "invalid value", "mismatch"
+IMPLAUSIBLE, PART = "implausible value", "part"
 FATAL = (INVALID_STRUCTURE, INVALID_VALUE, MISMATCH)
 
 
@@ -40,17 +41,16 @@ def find_problems(frame: pd.DataFrame, catalogue: Catalogue) -> list[Finding]:
     )
 
     measured = frame.filter([*COLUMNS, TARGET]).assign(**{molecules.notation: molecules.codes}).iloc[good]
-    first = measured.assign(row=measured.index).groupby(list(measured.columns), dropna=False)["row"].transform("first")
-    findings += [
-        Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in first.items() if row != earlier
-    ]
+    alike = measured.reset_index(names="row").groupby(list(measured.columns), dropna=False)["row"]
+    pairs = zip(measured.index, alike.transform("first"), strict=True)
+    findings += [Finding(row, "duplicate", f"repeats row {earlier}") for row, earlier in pairs if row != earlier]
     for name, column in FILE_COLUMNS.items():
         if name not in frame or not column.usual:
             continue
         low, high = column.usual
         unusual = frame[name][(frame[name] < low) | (frame[name] > high)]
         findings += [
-            Finding(row, "implausible value", f"{name} is {value:.4g}, outside the usual {low} to {high}")
+            Finding(row, IMPLAUSIBLE, f"{name} is {value:.4g}, outside the usual {low} to {high}")
             for row, value in unusual.items()
         ]
     return findings

@@ -2,19 +2,41 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from sklearn_astrochem.io.numbers import plain
-from sklearn_astrochem.table.columns import COLUMNS, DENSITY, ERR, ERROR, PER_AREA, TARGET, TARGET_COLUMN, Column, Role
+from sklearn_astrochem.io.numbers import plain, without_marks
+from sklearn_astrochem.table.columns import COLUMNS, DENSITY, ERROR, LOG, PER_AREA, TARGET, TARGET_COLUMN, Column, Role
 
-LINEAR = "column_density"
+Overrides = Mapping[str, str | None]
+
+LINEAR, ABUNDANCE = "column_density", "abundance"
 OTHER_ERROR = "error in the other direction"
+# A file may also give the column density itself, on either scale, or relative to another.
+FILE_COLUMNS = COLUMNS | {
+    TARGET: TARGET_COLUMN,
+    LINEAR: Column(Role.MEASUREMENT, [DENSITY], unit=PER_AREA),
+    ABUNDANCE: Column(
+        Role.MEASUREMENT,
+        [
+            rf"(?:{LOG})?(?:(?:fractional|relative)?abund(?:ances?)?(?:ratio)?|ratio)",
+            rf"(?:{LOG})?(?:x|χ|chi)(?:h2|mol)?",
+        ],
+    ),
+}
+MOLECULE_COLUMNS, VALUE_COLUMNS = ("smiles", "selfies", "species"), (TARGET, LINEAR, ABUNDANCE)
 
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
-# A file may also give the column density itself, on either scale.
-FILE_COLUMNS = COLUMNS | {TARGET: TARGET_COLUMN, LINEAR: Column(Role.MEASUREMENT, [DENSITY], unit=PER_AREA)}
+_BARE_ERROR = rf"(?:err|errors?|sigma|sig|unc|uncertainty|std){_DIRECTION}|[ed]|delta"
+_ABUNDANCE_ERROR = rf"(?:e|d|err|error|sigma)(?:{LOG})?(?:x|abundance)|(?:{LOG})?(?:x|abundance)(?:err|error)"
 _FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?([+-]?\d{1,2})\)?")
+# What a ratio is taken to, as in N/N(H2), [X]/[H2], X(H2) or "relative to CH3OH".
+_DENOMINATOR = re.compile(
+    r"(?:(?:n_?(?:x|i|mol|tot)?|\[?x\]?) ?)?(?:/|(?:relative to|w\.?r\.?t\.?) ) ?(?:n_? ?\(?|\[)?"
+    r"(?P<label>(?!c?m\W{0,2}2|1e|10\^|dex)\d{0,2}[a-z][a-z\d_]*)[)\]]?|\((?P<hydrogen>h_?2)\)"
+)
+_GLUED_UNIT = r"[\s_](?=(?:in )?(?:x?1e-?\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$|%|relative to|w\.?r\.?t))"
 
 
 class Header(NamedTuple):
@@ -28,77 +50,143 @@ class Header(NamedTuple):
     @classmethod
     def read(cls, position: int, text: str) -> "Header":
         """Split a header such as ``N (10^13 cm-2)``, ``log10(N/cm2)`` or ``dv_kms``."""
-        tidy = plain(text[:200].replace("Δ", "delta").replace("∆", "delta").replace("σ", "sigma")).lstrip("#% ")
-        tidy = re.sub(r"\\(?:mathrm|rm|text)|\\", "", tidy)
-        tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
-        # What N is the column of, as in N(X), is no unit.
-        tidy = re.sub(r"\((?:x|mol|tot|total|rot|ex|lsr|fwhm)\)", lambda m: m[0][1:-1], tidy)
-        glued = (
-            r"[\s_](?=(?:in )?(?:x?1e\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$))"
-        )
-        name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|{glued}", tidy, maxsplit=1)
-        return cls(position, text, re.sub(r"[\W_]", "", name), "".join(unit))
+        return cls(position, text, *_split(text[:200]))
+
+    @property
+    def is_logarithm(self) -> bool:
+        """Whether the name or the unit says so."""
+        return bool(re.search("log|lg", self.name) or re.search("log|dex", self.unit))
+
+    @property
+    def denominator(self) -> str:
+        """The label, in lower case, that the column is relative to; empty if the header names none."""
+        found = _DENOMINATOR.search(self.unit)
+        return (found["label"] or found["hydrogen"]).replace("_", "") if found else ""
+
+    def matches(self, pattern: str) -> bool:
+        """Whether the whole name fits a pattern."""
+        return bool(re.fullmatch(pattern, self.name))
 
 
-def assign_columns(texts: Sequence[str], overrides: Mapping[str, str | None]) -> dict[str, Header]:
-    """Return the header for each standard name that the table has."""
+@lru_cache(maxsize=4096)
+def _split(text: str) -> tuple[str, str]:
+    text = without_marks(text).replace("Δ", "delta").replace("∆", "delta").replace("σ", "sigma")
+    tidy = re.sub(r"\\", "", plain(text).lstrip("#% "))
+    tidy = re.sub(r"^\[x\]", "x", tidy)
+    tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
+    # What N is the column of, as in N(X), is no unit.
+    tidy = re.sub(r"\((x|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)
+    name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|{_GLUED_UNIT}", tidy, maxsplit=1)
+    return re.sub(r"[\W_]", "", name), "".join(unit)
+
+
+def _kind(header: Header) -> tuple[str, int] | None:
+    """Return the standard name that a header suggests, and how far down that name's patterns it was found."""
+    for name, column in FILE_COLUMNS.items():
+        for rank, pattern in enumerate(column.headers):
+            if header.matches(rf"(?:{LOG})?(?:{pattern})" if column.is_logarithmic else pattern):
+                is_ratio = name in (TARGET, LINEAR) and (
+                    (header.denominator and "/" in header.unit) or "%" in header.unit
+                )
+                is_size = name == "source" and re.search(r"arc|deg|pc|au|[\"'′″]", header.unit)
+                return None if is_size else (ABUNDANCE if is_ratio else name, rank)
+    return None
+
+
+def assign_columns(texts: Sequence[str], overrides: Overrides, ignore: Sequence[str] = ()) -> dict[str, Header]:
+    """Return the header for each standard name that the table has. Of limit columns it gives only one that is named."""
     if unknown := set(overrides) - set(FILE_COLUMNS):
         raise ValueError(
-            f"columns maps standard names to yours, but {sorted(unknown)} are not among {[*COLUMNS, TARGET, LINEAR]}."
+            f"columns maps standard names to yours, but {sorted(unknown)} are not among {list(FILE_COLUMNS)}."
         )
     headers = [Header.read(position, text) for position, text in enumerate(texts)]
-    found = {}
-    for name, text in overrides.items():
-        if text is not None:
-            matches = [header for header in headers if header.text.casefold() == str(text).strip().casefold()]
-            if not matches:
-                raise ValueError(f"columns gives {text!r} for {name}, but the headers are {list(texts)}.")
-            found[name] = _only(name, [header for header in matches if header.text == text] or matches)
-    settled = {*overrides, *([TARGET, LINEAR] if {TARGET, LINEAR} & set(found) else [])}
-    settled |= {"smiles", "selfies"} if {"smiles", "selfies"} & set(found) else set()
-    free = [header for header in headers if header not in found.values()]
-    for name in (name for name in FILE_COLUMNS if name not in {*settled, ERROR}):
-        for pattern in FILE_COLUMNS[name].headers:
-            if matches := [header for header in free if re.fullmatch(pattern, header.name)]:
-                found[name] = _only(name, matches)
-                break
-    if ERROR not in settled:
-        found |= zip((ERROR, OTHER_ERROR), _error_headers(free, found.get(TARGET) or found.get(LINEAR)), strict=False)
+    found = {name: _only(name, find_headers(headers, text)) for name, text in overrides.items() if text is not None}
+    settled = {*overrides, ERROR, "limit"}
+    for alternatives in (VALUE_COLUMNS, ("smiles", "selfies")):
+        settled |= set(alternatives) if found.keys() & alternatives else set()
+    taken = [*found.values(), *(header for text in ignore for header in find_headers(headers, text))]
+    free = [header for header in headers if header not in taken]
+    kinds = {header: kind for header in free if (kind := _kind(header))}
+    for name in (name for name in FILE_COLUMNS if name not in settled):
+        if ranks := {header: rank for header, (kind, rank) in kinds.items() if kind == name}:
+            best = [header for header, rank in ranks.items() if rank == min(ranks.values())]
+            if len(best) == 1 or name != ABUNDANCE or not found.keys() & {TARGET, LINEAR}:
+                found[name] = _only(name, best)
+    value = next((name for name in VALUE_COLUMNS if name in found), None)
+    if value and ERROR not in overrides:
+        pattern = _ABUNDANCE_ERROR if value == ABUNDANCE else COLUMNS[ERROR].headers[0]
+        found |= zip((ERROR, OTHER_ERROR), _error_headers(free, pattern, found[value]), strict=False)
     return found
 
 
-def header_score(texts: Sequence[str], overrides: Mapping[str, str | None]) -> int:
+def find_headers(headers: Sequence[Header], text: str) -> list[Header]:
+    """Return the headers that a user means, who may leave out the letter case and a unit from another line."""
+    wanted = str(text).strip()
+    matches = (
+        [header for header in headers if header.text == wanted]
+        or [header for header in headers if header.text.casefold() == wanted.casefold()]
+        or [header for header in headers if header.text.casefold().startswith(f"{wanted.casefold()} (")]
+    )
+    if not matches:
+        raise ValueError(f"There is no column {text!r}; the headers are {[header.text for header in headers]}.")
+    return matches
+
+
+def header_score(texts: Sequence[str], overrides: Overrides) -> int:
     """Count the cells of a row that look like headers."""
-    named = {str(text).strip().casefold() for text in overrides.values()}
-    patterns = "|".join(pattern for column in FILE_COLUMNS.values() for pattern in column.headers)
-    return sum(text.casefold() in named or bool(re.fullmatch(patterns, Header.read(0, text).name)) for text in texts)
+    return len(_positions(texts, overrides, list(FILE_COLUMNS)))
+
+
+def positions_of_molecules(texts: Sequence[str], overrides: Overrides) -> list[int]:
+    """Return the columns that may hold labels or structures."""
+    return _positions(texts, overrides, MOLECULE_COLUMNS)
+
+
+def positions_of_values(texts: Sequence[str], overrides: Overrides) -> list[int]:
+    """Return the columns that may hold column densities or abundances."""
+    return _positions(texts, overrides, VALUE_COLUMNS)
+
+
+def _positions(texts: Sequence[str], overrides: Overrides, names: Sequence[str]) -> list[int]:
+    named = {str(text).strip().casefold() for name, text in overrides.items() if name in names and text}
+    return [at for at, text in enumerate(texts) if text.casefold() in named or standard_name(text[:200]) in names]
+
+
+@lru_cache(maxsize=4096)
+def standard_name(text: str) -> str | None:
+    """Return the standard name that a header suggests."""
+    return kind[0] if (kind := _kind(Header.read(0, text))) else None
 
 
 def unit_factor(name: str, header: Header) -> float | None:
-    """Return the factor to cm^-2, K or km/s, or None if the header states no unit. Other units are refused."""
-    unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", header.unit)
+    """Return the factor to cm^-2, K, km/s or a plain ratio, or None if no unit is stated. Other units are refused."""
+    unit = _DENOMINATOR.sub("", header.unit) if name == ABUNDANCE else header.unit
+    unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", unit)
     power = _FACTOR.search(unit)
     scale = 10.0 ** int(power[1]) if power else 1.0
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
     if unit in ("", "/", "+", "-"):
         return scale if power else None
-    wanted = FILE_COLUMNS[name].unit or PER_AREA
-    for pattern, factor in wanted.factors.items():
+    wanted = FILE_COLUMNS[name].unit
+    for pattern, factor in (wanted.factors if wanted else {",?(?:%|/cent)": 0.01}).items():
         if re.fullmatch(pattern, unit):
             return scale * factor
-    raise ValueError(f"The unit of the column {header.text!r} cannot be converted to {wanted.name}.")
-
-
-def _error_headers(headers: list[Header], density: Header | None) -> list[Header]:
-    """Return the error of the density, or its errors up and down. A bare "error" belongs to the column before it."""
-    named = [header for header in headers if re.fullmatch(COLUMNS[ERROR].headers[0] + _DIRECTION, header.name)]
-    if named or density is None:
-        return named[:2]
-    following = (header for header in headers if header.position > density.position)
-    bare = takewhile(
-        lambda header: re.fullmatch(ERR + _DIRECTION, header.name) or header.text in ("±", "+/-"), following
+    raise ValueError(
+        f"The unit of the column {header.text!r} cannot be converted to {wanted.name if wanted else 'a ratio'}."
     )
-    return list(bare)[:2]
+
+
+def _error_headers(headers: list[Header], pattern: str, value: Header) -> list[Header]:
+    """Return the error of the value, or its errors up and down. A bare "error" belongs to the column before it."""
+    if named := [header for header in headers if header.matches(f"(?:{pattern}){_DIRECTION}")]:
+        return named[:2]
+
+    def is_error(header: Header) -> bool:
+        is_other_quantity = re.search(r"k\b|m\W*s|hz|jy|cm\W*1\b|ev", header.unit) or header.text.startswith(("E", "D"))
+        is_spelt_out = header.name.startswith("err")
+        return header.text in ("±", "+/-") or (header.matches(_BARE_ERROR) and (is_spelt_out or not is_other_quantity))
+
+    return list(takewhile(is_error, (header for header in headers if header.position > value.position)))[:2]
 
 
 def _only(name: str, matches: list[Header]) -> Header:

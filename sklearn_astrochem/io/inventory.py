@@ -9,12 +9,17 @@ from sklearn.utils import Bunch
 from sklearn_astrochem._tables import check_option, quote
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.cells import ColumnParser
-from sklearn_astrochem.io.checks import FATAL, INVALID_VALUE, MISMATCH, Finding, find_problems
-from sklearn_astrochem.io.files import read_sheet
-from sklearn_astrochem.io.values import standard_columns
+from sklearn_astrochem.io.checks import FATAL, IMPLAUSIBLE, INVALID_VALUE, MISMATCH, PART, Finding, find_problems
+from sklearn_astrochem.io.files import read_raw
+from sklearn_astrochem.io.options import Options
+from sklearn_astrochem.io.parts import sum_parts
+from sklearn_astrochem.io.reading import UNUSED, Reading
+from sklearn_astrochem.io.values import is_hydrogen, standard_columns
+from sklearn_astrochem.io.wide import split_places
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import TARGET
 from sklearn_astrochem.table.dataset import as_dataset
+from sklearn_astrochem.table.limits import limits_in
 
 _FINDINGS_SHOWN = 200
 
@@ -28,30 +33,43 @@ def read_inventory(
     scale: str | None = None,
     decimal: str | None = None,
     parentheses: str | None = None,
+    ignore: str | Sequence[str] = (),
+    reference: Any = None,
+    wide: str | None = None,
+    parts: str = "sum",
     catalogue: pd.DataFrame | None = None,
     on_mismatch: str = "raise",
     return_X_y: bool = False,
 ) -> Any:
-    """Read an inventory as it was saved or typed. No row is ever dropped.
+    """Read an inventory as it was printed, saved or typed. Every line is accounted for, or the reading stops.
 
     Parameters
     ----------
     path : str, path, DataFrame or astropy Table
-        Delimited text or Excel, up to 100 MB. With the ``astro`` extra, also ECSV, CDS
-        machine-readable tables, VOTable and FITS.
+        Delimited text, LaTeX or Excel, up to 100 MB. With the ``astro`` extra, also ECSV, CDS
+        machine-readable tables, IPAC, VOTable, FITS and compressed files.
     columns : dict, optional
         Your header for a standard name, such as ``{"column_density": "N_beam"}``, or None to leave
-        a column unused. The density is ``column_density`` or ``log_column_density``.
+        a column unused. The density is ``column_density``, ``log_column_density`` or ``abundance``.
     names : list of str, optional
         The headers of a table that has none.
     sheet : str or int, optional
-        The sheet of a workbook with several tables.
+        The name, or the number from 0, of one of several tables in a file.
     scale : {"linear", "log"}, optional
         That of the densities, if the header has it wrong.
     decimal : {".", ","}, optional
         The decimal mark, if the numbers do not settle it.
     parentheses : {"exponent", "error"}, optional
         Whether a density of ``1.2(13)`` is 1.2e13 or 1.2 ± 1.3, if the header does not settle it.
+    ignore : str or list of str, optional
+        Headers of columns that do not bear on the column densities, though they seem to.
+    reference : float, dict or str, optional
+        The column density in cm^-2 that abundances are relative to: one for all, one for each source or
+        environment, or the header of a column. By default that in the row for H2.
+    wide : {"source", "environment"}, optional
+        What the columns of a wide table stand for. By default sources, unless the table has a column of those.
+    parts : {"sum", "keep"}, default="sum"
+        Whether spin states and conformers are added up, with a lone one as a lower limit, or each stands for the whole.
     catalogue : DataFrame, optional
         From `load_catalogue`, if you have added rows to it.
     on_mismatch : {"raise", "keep"}, default="raise"
@@ -62,7 +80,8 @@ def read_inventory(
     Returns
     -------
     Bunch
-        As for `load_tmc1`, and ``findings``, as from `check_inventory`.
+        As for `load_tmc1`, with ``findings``, as from `check_inventory`, and the ``reading``, which says which
+        column became what, in which unit, and what became of every line.
 
     Examples
     --------
@@ -73,24 +92,29 @@ def read_inventory(
     1     HCN    C#N  upper                12.0
     """
     check_option("on_mismatch", on_mismatch, ["raise", "keep"])
-    frame, findings = _examine(path, columns, names, sheet, scale, decimal, parentheses, catalogue)
+    ignored = [ignore] if isinstance(ignore, str) else ignore
+    options = Options(
+        columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue)
+    )
+    frame, findings, reading = _examine(path, options, names, sheet)
     if TARGET not in frame:
         raise ValueError(
             f"Found no column densities among {quote(list(frame.columns), 300)}. Call their column N or logN, "
-            "or name it with columns={'column_density': ...}."
+            "or name it with columns={'column_density': ...}. If there is a column for each source, set wide='source'."
         )
     if frame.empty:
-        raise ValueError("The table has a header but no rows.")
+        raise ValueError("The table has a header but no rows of molecules to fit.")
     fatal = findings[findings["problem"].isin(set(FATAL) - ({MISMATCH} if on_mismatch == "keep" else set()))]
     if len(fatal):
-        lines = [f"  row {row}{label and f' ({label[:40]})'}: {message}" for row, label, _, message in fatal.to_numpy()]
-        lines[_FINDINGS_SHOWN:] = [f"  ... and {len(lines) - _FINDINGS_SHOWN} more"] * (len(lines) > _FINDINGS_SHOWN)
+        shown = fatal.head(_FINDINGS_SHOWN).to_numpy()
+        lines = [f"  row {row}{label and f' ({label[:40]})'}: {message}" for row, label, _, message in shown]
+        if len(fatal) > len(shown):
+            lines.append(f"  ... and {len(fatal) - len(shown)} more")
         if (fatal["problem"] == MISMATCH).any():
             lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
         raise ValueError("\n".join(["The inventory needs mending:", *lines]))
-    return as_dataset(
-        frame.reset_index(drop=True), f"An inventory of {len(frame)} rows.", return_X_y, findings=findings
-    )
+    description = f"An inventory of {len(frame)} rows."
+    return as_dataset(frame.reset_index(drop=True), description, return_X_y, findings=findings, reading=reading)
 
 
 def check_inventory(
@@ -102,6 +126,10 @@ def check_inventory(
     scale: str | None = None,
     decimal: str | None = None,
     parentheses: str | None = None,
+    ignore: str | Sequence[str] = (),
+    reference: Any = None,
+    wide: str | None = None,
+    parts: str = "sum",
     catalogue: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """List the problems in a table, which need not have column densities.
@@ -110,7 +138,7 @@ def check_inventory(
     ----------
     table : DataFrame, Bunch or path
         Anything that `read_inventory` takes, or that a loader returns.
-    columns, names, sheet, scale, decimal, parentheses, catalogue
+    columns, names, sheet, scale, decimal, parentheses, ignore, reference, wide, parts, catalogue
         As for `read_inventory`.
 
     Returns
@@ -118,45 +146,72 @@ def check_inventory(
     DataFrame
         The ``row`` (the line of a text file or spreadsheet, otherwise the position from 0), ``species``,
         ``problem`` and ``message``. The problems are "invalid structure", "invalid value", "mismatch"
-        of label and structure, "two structures" for one label, "duplicate", "implausible value", and
-        "unchecked" for a label that is neither a formula nor a known name.
+        of label and structure, "two structures" for one label, "duplicate", "implausible value", "part" for
+        a spin state or conformer, and "unchecked" for a label that is neither a formula nor a known name.
+        ``attrs["reading"]`` says how the table was read.
 
     Examples
     --------
     >>> check_inventory(pd.DataFrame({"species": ["CO"], "smiles": ["CO"]})).message[0]
     "the structure 'CO' is CH4O, which differs from the label in formula"
     """
-    return _examine(
-        table.frame if isinstance(table, Bunch) else table,
-        columns,
-        names,
-        sheet,
-        scale,
-        decimal,
-        parentheses,
-        catalogue,
-    )[1]
+    if isinstance(table, Bunch):
+        table, parts = table.frame, "keep"
+    ignored = [ignore] if isinstance(ignore, str) else ignore
+    options = Options(
+        columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue)
+    )
+    _, findings, reading = _examine(table, options, names, sheet)
+    findings.attrs["reading"] = reading
+    return findings
 
 
 def _examine(
-    table: Any,
-    columns: Mapping[str, str | None] | None,
-    names: Sequence[str] | None,
-    sheet: str | int | None,
-    scale: str | None,
-    decimal: str | None,
-    parentheses: str | None,
-    catalogue: pd.DataFrame | None,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    check_option("scale", scale, [None, "linear", "log"])
-    check_option("decimal", decimal, [None, ".", ","])
-    check_option("parentheses", parentheses, [None, "exponent", "error"])
-    cells = ColumnParser(read_sheet(table, columns or {}, names, sheet), columns or {}, decimal)
-    known = Catalogue.of(catalogue)
-    frame = standard_columns(cells, scale, parentheses, known)
-    faulty = {fault.row for fault in cells.faults}
-    found = [Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for row, cell, cause in cells.faults]
-    found += [one for one in find_problems(frame, known) if one.problem != "implausible value" or one.row not in faulty]
+    table: Any, options: Options, names: Sequence[str] | None, sheet: str | int | None
+) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
+    raw = read_raw(table, options.columns, names, sheet)
+    tables = split_places(raw, options)
+    parsers = [ColumnParser(one, options) for one in tables or [raw]]
+    frame = _joined([standard_columns(cells) for cells in parsers])
     labels = dict(zip(frame.index, text_column(frame, "species"), strict=True))
+    found = {
+        Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for cells in parsers for row, cell, cause in cells.faults
+    }
+    faulty = {one.row for one in found}
+    found |= {
+        one for one in find_problems(frame, options.catalogue) if one.problem != IMPLAUSIBLE or one.row not in faulty
+    }
+    notes = []
+    if parsers[0].raw is not raw:
+        empty = len(raw.cells) * len(tables) - len(frame)
+        notes.append(f"The table is wide, with {len(tables)} places. Empty cells, which give no row: {empty}.")
+    if TARGET in frame and (hydrogen := is_hydrogen(frame)).any():
+        notes.append(f"H2 is a reference and is not fitted: row {', '.join(map(str, frame.index[hydrogen].unique()))}.")
+        frame = frame[~hydrogen]
+    if TARGET in frame and options.parts == "sum":
+        frame, summed = sum_parts(frame, options.catalogue)
+        found |= set(summed)
+        notes += [f"Row {one.row} ({labels[one.row]}): {one.message}." for one in sorted(summed) if one.problem == PART]
     records = [(row, labels[row], problem, message) for row, problem, message in sorted(found)]
-    return frame, pd.DataFrame(records, columns=["row", "species", "problem", "message"])
+    reading = Reading(
+        _columns_read(parsers), len(frame), int(limits_in(frame).astype(bool).sum()), list(raw.skipped), notes
+    )
+    return frame, pd.DataFrame(records, columns=["row", "species", "problem", "message"]), reading
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Put the places of a wide table back in the order of its rows."""
+    if len(frames) == 1:
+        return frames[0]
+    frame = pd.concat(frames).sort_index(kind="stable")
+    return frame[[*frame.columns.drop(TARGET), TARGET]].fillna({"limit": "none"})
+
+
+def _columns_read(parsers: list[ColumnParser]) -> list[tuple[str, str, str]]:
+    columns = []
+    for cells in parsers:
+        used = [(header, name, cells.units.get(name, "")) for name, header in cells.headers.items()]
+        columns += sorted([*used, *((header, UNUSED, "") for header in cells.unused())])
+    return list(
+        dict.fromkeys((header.text or f"column {header.position + 1}", name, unit) for header, name, unit in columns)
+    )

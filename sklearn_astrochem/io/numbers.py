@@ -9,20 +9,43 @@ from typing import NamedTuple
 from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
 
 MISSING = frozenset(
-    ["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots"]
+    ["", "-", "--", "---", "...", "nan", "na", "n/a", "#n/a", "null", "none", "?", "\\nodata", "\\ldots", "\\dots"]
 )
 
 _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
-_SYMBOLS = {
-    r"[−–—]": "-", r"\+/?-|\\pm": "±", r"\*\*": "^", r"[×·⋅*]|\\times|\\cdot": "x", r"≤|≲|<=|\\leq?|\\lesssim": "<",
-    r"≥|≳|>=|\\geq?|\\gtrsim": ">", r"\\sim|\\approx|[∼≈]": "~", r"[${}]|\\,": "",
-}  # fmt: skip
+_SYMBOLS = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\\cdots", "..."), (r"[−–—]", "-"), (r"\+/?-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
+        (r"[≤≲⩽]|<=|<~|\\(?:lesssim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
+        (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),
+        (r"\\(?:simeq|sim|approx)|[∼≈≃]", "~"),
+        (r"\\(?:mathrm|mathbf|mathit|textrm|text|rm|bf|ce)(?![a-z]) ?", ""),
+        (r"[${}]|\\[,;!]", ""), (r"\\ ", " "),
+    ]
+]  # fmt: skip
+_MARKS = re.compile(
+    r"\$?\^\{?(?:\\(?:rm|mathrm|it) ?)?\{?\(?(?P<letters>[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\])"
+    r"|(?P<signs>[†‡§ᵃᵇᶜᵈᵉᶠᵍ]+)"
+)
+_FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed)\)|fixed|\*)$", re.IGNORECASE)
+_BRACKETED = re.compile(r"\[(?P<square>[^\[\]]*)\]|\((?P<round>[^()]*)\)")
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)"
-_POWER = r"(?:[ed]|x10\^)([+-]?\d{1,3})"
+_PLAIN_NUMBER = re.compile(r"(?:\d+|\d+\.(?!\d{3}$)\d*)(?:[eE][+-]?\d{1,2})?")
+
+
+def _power(name: str) -> str:
+    return rf"(?:(?:[ed]|x10\^)(?P<{name}>[+-]?\d{{1,3}}))?"
+
+
 _NUMBER = re.compile(
-    rf"(?P<side>[<>])?[~=]?(?P<open>\()?(?P<value>[+-]?{_DECIMAL})(?:{_POWER})?"
+    rf"(?P<side>[<>])?[~=]?(?P<open>\()?(?P<value>[+-]?{_DECIMAL}){_power('own_power')}"
     rf"(?:±(?P<error>{_DECIMAL})|\^?\+(?P<plus>{_DECIMAL})[_/]?-(?P<minus>{_DECIMAL}))?"
-    rf"(?(open)\))(?:\((?P<brackets>[+-]?{_DECIMAL})\))?(?:{_POWER})?"
+    rf"(?(open)\))(?:\((?P<brackets>[+-]?{_DECIMAL})\))?{_power('last_power')}"
+)
+_RANGE = re.compile(
+    rf"~?(?P<open>\()?(?P<low>-?{_DECIMAL}){_power('low_power')}(?:-{{1,2}}|to)(?P<high>-?{_DECIMAL})"
+    rf"(?(open)\)){_power('high_power')}"
 )
 _COMMA_DECIMAL = re.compile(r"\d,(?!\d{3}(?![\ded]))\d|(?<![\d.,])0,\d|\d{4},\d|\.\d{3}\.\d")
 _POINT_DECIMAL = re.compile(r"\d\.(?!\d{3}(?![\ded]))\d|(?<![\d.,])0\.\d|\d{4}\.\d|,\d{3},\d")
@@ -44,9 +67,29 @@ def plain(text: str) -> str:
     """Rewrite typeset and LaTeX signs in a plain, lower-case form."""
     text = unicodedata.normalize("NFKC", _SUPERSCRIPTS.sub(r"^\g<0>", text)).lower().strip()
     if not re.fullmatch(r"[\d.e]*", text):
-        for pattern, replacement in _SYMBOLS.items():
-            text = re.sub(pattern, replacement, text)
-    return text
+        for pattern, replacement in _SYMBOLS:
+            text = pattern.sub(replacement, text)
+    return text.strip()
+
+
+def without_marks(text: str) -> str:
+    """Take the footnote marks off a header, a label or a number."""
+    # A mark may open or close the mathematics that it stands in, and what is left of that is harmless.
+    return _MARKS.sub("", text).strip()
+
+
+def marks_of(text: str) -> str:
+    """Return the letters and signs of a cell's footnote marks."""
+    found = "".join(one["letters"] or one["signs"] for one in _MARKS.finditer(text))
+    return unicodedata.normalize("NFKC", found) + ("*" if text.endswith("*") else "")
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell holds a number, in any reading."""
+    try:
+        return not math.isnan(read_number(cell, decimal_mark([cell]) or ".", "error").value)
+    except NumberError:
+        return False
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -56,17 +99,26 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if comma == point else "," if comma else "."
 
 
-def read_number(cell: str, decimal: str | None = ".", parentheses: str | None = None) -> Number:
+def read_number(
+    cell: str, decimal: str | None = ".", parentheses: str | None = None, *, geometric: bool = False
+) -> Number:
     """Read one cell, which is NaN if it is empty.
 
-    `parentheses` says whether ``1.2(13)`` holds an "exponent" or an "error" in the last digits.
+    `parentheses` says whether ``1.2(13)`` holds an "exponent" or an "error" in the last digits. A range gives
+    its middle, which may be the `geometric` mean, and half its width.
 
     Examples
     --------
     >>> read_number("(3.2±0.4)×10¹³")
     Number(value=32000000000000.0, error=4000000000000.0, side=0)
     """
-    text = plain(cell[:100]).removeprefix("'")
+    if len(cell) > 100:
+        raise NumberError("is not a number")
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return Number(float(cell))
+    text = plain(_FIXED.sub("", without_marks(cell))).removeprefix("'")
+    if held_fixed := _BRACKETED.fullmatch(text):
+        text = held_fixed["square"] or held_fixed["round"] or ""
     if text in MISSING:
         return Number(math.nan)
     text = re.sub(r"(?<![\d.])(\d{1,3})((?:[ '’_]\d{3})+)(?!\d)", lambda m: m[1] + re.sub(r"\D", "", m[2]), text)
@@ -76,10 +128,30 @@ def read_number(cell: str, decimal: str | None = ".", parentheses: str | None = 
     text = re.sub(
         r"^([<>~]*)10\^", r"\g<1>1e", re.sub(r"[\d.,]*[.,][\d.,]*[ed]?", lambda m: _with_point(m[0], decimal), text)
     )
-    match = _NUMBER.fullmatch(re.sub(r"\^\(([+-]?\d+)\)", r"^\1", text))
-    if match is None or len(cell) > 100:
-        raise NumberError("is not a number")
-    own_power, last_power, brackets = match[4], match[9], match["brackets"]
+    text = re.sub(r"\^\(([+-]?\d+)\)", r"^\1", text)
+    text = re.sub(rf"_(-{_DECIMAL})\^(\+{_DECIMAL})", r"^\2_\1", text)  # The upper error comes first.
+    if match := _NUMBER.fullmatch(text):
+        return _number(match, parentheses)
+    if match := _RANGE.fullmatch(text):
+        return _middle(match, geometric)
+    raise NumberError("is not a number")
+
+
+def _middle(match: re.Match[str], geometric: bool) -> Number:
+    low = float(f"{match['low']}e{match['low_power'] or match['high_power'] or 0}")
+    high = float(f"{match['high']}e{match['high_power'] or 0}")
+    # Old programs print 1.2e-13 as 1.2-13.
+    may_be_exponent = geometric and "." in match["low"] and match["high"].isdigit() and not match["high_power"]
+    if not low < high < math.inf or may_be_exponent or (geometric and low <= 0):
+        raise NumberError("is neither a number nor a plain range")
+    if not geometric:
+        return Number((low + high) / 2, (high - low) / 2)
+    middle = math.sqrt(low) * math.sqrt(high)
+    return Number(middle, middle * math.log(high / low) / 2)
+
+
+def _number(match: re.Match[str], parentheses: str | None) -> Number:
+    own_power, last_power, brackets = match["own_power"], match["last_power"], match["brackets"]
     errors = [float(match[name]) for name in ("error", "plus", "minus") if match[name]]
     if brackets:
         is_error = "." in brackets or bool(own_power or last_power)

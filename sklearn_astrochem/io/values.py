@@ -1,71 +1,122 @@
-"""From a sheet's cells to the standard table. A fault of a whole column raises ValueError."""
+"""From a table's cells to the standard table. A fault of a whole column raises ValueError."""
 
 import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.catalogue.comparing import labels_to_smiles
-from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.io.cells import FLAGS, ColumnParser
+from sklearn_astrochem.catalogue.comparing import either_way, labels_to_smiles
+from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.density import read_density
-from sklearn_astrochem.io.headers import LINEAR, Header, unit_factor
-from sklearn_astrochem.io.numbers import MISSING, plain
+from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, unit_factor
+from sklearn_astrochem.io.numbers import MISSING, plain, without_marks
+from sklearn_astrochem.io.qualifiers import refuse_qualifiers
+from sklearn_astrochem.io.states import VIBRATION, vibration_of
+from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
-from sklearn_astrochem.table.limits import DETECTION
+from sklearn_astrochem.table.limits import DETECTION, FLAGS, is_limit_header
 
-_LIMIT_CELL = re.compile(
-    r"(?i)^(?:[<>≤≥]|upper|lower|u\.?l\.?|n\.?d\.?)$|(?:upper|lower)[- ]?lim|no[nt][- ]?detect|undetected"
+HYDROGEN = Species.from_smiles("[H][H]")
+_CITATION = re.compile(
+    r"et al\b|^[A-Z][a-z]+(?:\W+|\s(?:&|and)\s\w+\W+)(?:19|20)\d\d[a-z]?\b|\((?:19|20)\d\d[a-z]?\)"
+    r"|^[A-Z][a-z]+\+\d\d[a-z]?$"
+    r"|(?i:^this (?:work|paper|study)$)|\\cite|^(?:19|20)\d\d[A-Za-z&]+\.\."
 )
-_LIMIT_HEADER = re.compile(r"censor|^f(?:log)?n(?:tot)?$|^(?:log)?n(?:tot)?flag$")
-_CITATION = re.compile(r"et al\b|^[A-Z][a-z]+\W+(?:19|20)\d\d[a-z]?\b|\((?:19|20)\d\d[a-z]?\)")
-_VIBRATION = r"(?<![A-Za-z])[vν]t?_?\d*\s*[=|]\s*(\d+)"
+_DITTO = ("idem", "id.", "ditto", "do.", "same", '"', "''", "〃", "”", "″")
+_PLACES = ("source", "environment")
 
 
-def standard_columns(
-    cells: ColumnParser, scale: str | None, parentheses: str | None, catalogue: Catalogue
-) -> pd.DataFrame:
+def standard_columns(cells: ColumnParser) -> pd.DataFrame:
     """Return the standard columns, then the others as they were, then the target if there is one."""
-    if not any(name in cells for name in ("species", "smiles", "selfies")):
+    if not any(name in cells for name in MOLECULE_COLUMNS):
         raise ValueError(
-            f"The table has no column of labels or structures, such as species or smiles, only {cells.sheet.headers}."
+            f"The table has no column of labels or structures, such as species or smiles, only {cells.raw.headers}."
         )
-    _check_places(cells)
-    texts = [name for name in ("species", "smiles", "selfies", "source", "environment") if name in cells]
-    values: dict[str, object] = {name: cells[name].replace("", None) for name in texts}
+    _settle_doubtful_headers(cells)
+    texts = {name: _text(cells, name) for name in ("species", "smiles", "selfies", *_PLACES) if name in cells}
+    _check_places(cells, texts)
+    values: dict[str, object] = {name: column.replace("", None) for name, column in texts.items()}
     if "smiles" not in cells and "selfies" not in cells:
-        values = {
-            "species": values["species"],
-            "smiles": labels_to_smiles(cells["species"].tolist(), catalogue),
-        } | values
+        smiles = labels_to_smiles(texts["species"].tolist(), cells.options.catalogue)
+        values = {"species": values["species"], "smiles": smiles} | values
     values |= {
         name: _physical(cells, name) for name in (*CONDITIONS, "vibrational_state", "isotopologue") if name in cells
     }
-    if "species" in cells and "vibrational_state" not in {*values, *cells.overrides}:
+    frame = pd.DataFrame(values, cells.index)
+    if "species" in cells and "vibrational_state" not in cells.options.columns:
         # A label such as HC3N v7=1 would otherwise be fitted as the ground state.
-        quanta = [sum(map(int, re.findall(_VIBRATION, label[:80]))) for label in cells["species"]]
-        values |= {"vibrational_state": quanta} if any(quanta) else {}
-    used = {header.position for header in cells.headers.values()}
-    for position, text in enumerate(cells.sheet.headers):
-        if position not in used and (text or cells.sheet.cells[position].any()):
-            name = f"{text} (unused)" if text.lower() in (*COLUMNS, TARGET) else text or f"column {position + 1}"
-            values[name] = _other(cells, Header.read(position, text))
-    if TARGET in cells or LINEAR in cells:
-        values |= read_density(cells, scale, parentheses)
-    return pd.DataFrame(values, cells.sheet.cells.index).infer_objects()
+        quanta = each_distinct(texts["species"], vibration_of).to_numpy(float)
+        if quanta.any():
+            stated = frame.get("vibrational_state", quanta)
+            frame["vibrational_state"] = np.where(quanta > 0, np.where(stated > 0, stated, quanta), stated)
+    density = read_density(cells, frame, is_hydrogen(frame)) if any(name in cells for name in VALUE_COLUMNS) else {}
+    if density:
+        refuse_qualifiers(cells, frame.assign(**density))
+    others = {}
+    for header in cells.unused():
+        is_reserved = header.text.lower() in (*COLUMNS, TARGET) or is_limit_header(header.name)
+        name = f"{header.text} (unused)" if is_reserved else header.text or f"column {header.position + 1}"
+        others[name] = _as_written(cells.raw.cells[header.position])
+    return frame.assign(**others | density).infer_objects()
 
 
-def _check_places(cells: ColumnParser) -> None:
-    """Refuse sources that are references, and blanks that may mean "as above"."""
-    sources = cells["source"] if "source" in cells else pd.Series("", cells.sheet.cells.index)
-    if "source" not in cells.overrides and sources.map(_CITATION.search).any():
-        raise ValueError(
-            "The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}."
+def is_hydrogen(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Say which rows are of H2."""
+    molecules = read_molecules(frame, errors="nan")
+    return np.array([*(one == HYDROGEN for one in molecules.species), False])[molecules.codes]
+
+
+def _settle_doubtful_headers(cells: ColumnParser) -> None:
+    """Look at the cells under the headers that papers use for more than one thing."""
+    guessed = {name: header for name, header in cells.headers.items() if name not in cells.options.columns}
+    if "source" in guessed:
+        is_citation = [bool(_CITATION.search(text)) for text in cells["source"].unique() if text]
+        if is_citation and all(is_citation):
+            del cells.headers["source"]
+        elif any(is_citation):
+            raise ValueError(
+                "The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}."
+            )
+    if (v := guessed.get("v_lsr")) and v.name == "v" and not v.unit:
+        written = {text.removesuffix(".0") for text in cells["v_lsr"].unique()} - MISSING
+        if written and (written <= {"0", "1", "2", "3"} or any("=" in text for text in written)):
+            raise ValueError(
+                f"The column {v.text!r} may hold velocities or vibrational states. "
+                f"Pass columns={{'v_lsr': {v.text!r}}} or columns={{'vibrational_state': {v.text!r}}}."
+            )
+    if (header := guessed.get("smiles")) and header.name == "structure" and "species" not in cells:
+        texts = list(cells["smiles"].unique())
+        readings = either_way(texts, cells.options.catalogue)
+        shows_smiles = any(
+            smiles and not label and not text.isalpha() for text, (smiles, label) in zip(texts, readings, strict=True)
         )
-    for name, scope in [("source", np.zeros(len(sources))), ("environment", sources)]:
-        if name in cells:
-            is_named = cells[name] != ""
+        if not shows_smiles and any(isinstance(label, str) for _, label in readings):
+            raise ValueError(
+                f"The column {header.text!r} may hold SMILES or formulae, and as SMILES, CO is methanol. "
+                f"Pass columns={{'smiles': {header.text!r}}} or columns={{'species': {header.text!r}}}."
+            )
+
+
+def _text(cells: ColumnParser, name: str) -> pd.Series:
+    """Return a column of names without footnote marks, and with each ditto filled in."""
+    texts = cells[name] if name in ("smiles", "selfies") else each_distinct(cells[name], without_marks)
+    is_ditto = texts.str.lower().isin(_DITTO) if len(texts) else np.zeros(0, bool)
+    if name in _PLACES:
+        texts = texts.mask(texts.isin(["-", "--", "–", "—", "...", "\\nodata"]), "")
+    if not is_ditto.any():
+        return texts
+    cells.note(name, np.cumprod(is_ditto), "has no row above it to repeat")
+    return texts.astype("str").mask(is_ditto).ffill().fillna("").astype(object)
+
+
+def _check_places(cells: ColumnParser, texts: dict[str, pd.Series]) -> None:
+    """Refuse blanks that may mean "as above"."""
+    everywhere = np.zeros(len(cells.index))
+    for name, scope in [("source", everywhere), ("environment", np.asarray(texts.get("source", everywhere)))]:
+        if name in texts:
+            is_named = texts[name] != ""
             cells.note(
                 name, ~is_named & is_named.groupby(scope).transform("any"), "is empty, where other rows have a name"
             )
@@ -73,34 +124,22 @@ def _check_places(cells: ColumnParser) -> None:
 
 def _physical(cells: ColumnParser, name: str) -> Array:
     if name == "isotopologue":
-        texts = cells[name].map(plain).str.replace(r"[.,]0+$", "", regex=True)
+        texts = each_distinct(cells[name], lambda text: re.sub(r"[.,]0+$", "", plain(text)))
         cells.note(name, ~texts.isin([*FLAGS, *MISSING]), "is not 0 or 1")
         return texts.map(FLAGS).to_numpy(float)
-    # Brackets round a condition say that it was held fixed.
-    values, _, sides = cells.numbers(
-        name, "error", r"^[\[(]([^()]*)[\])]$" if name in CONDITIONS else f"^{_VIBRATION}$"
-    )
-    values *= (unit_factor(name, cells.headers[name]) if name in CONDITIONS else None) or 1
+    header, column = cells.headers[name], COLUMNS[name]
+    values, _, sides = cells.numbers(name, "error", "" if column.unit else f"^{VIBRATION}$")
+    if column.unit:
+        factor = unit_factor(name, header) or 1
+        values = (10 ** values.clip(-99, 99) if header.is_logarithm else values) * factor
+        cells.units[name] = (
+            f"{'log10 of ' if header.is_logarithm else ''}{f'{factor:g} ' if factor != 1 else ''}{column.unit.name}"
+        )
     cells.note(name, sides != DETECTION, "is a limit; give a value, or leave it empty")
-    cells.note(name, COLUMNS[name].forbids(values), COLUMNS[name].fault)
+    cells.note(name, column.forbids(values), column.fault)
     return values
 
 
-def _other(cells: ColumnParser, header: Header) -> pd.Series:
-    """Keep a column that has no standard name, unless ignoring it would change what the densities mean."""
-    texts = cells.sheet.cells[header.position]
-    hinted = texts.map(_LIMIT_CELL.search).any() or (_LIMIT_HEADER.search(header.name) and texts.any())
-    if hinted and "limit" not in {*cells.headers, *cells.overrides}:
-        raise ValueError(
-            f"The column {header.text!r} seems to mark limits. Write them as <1e12, or as 'upper' in a column "
-            "called limit. If there are no more to mark, pass columns={'limit': None}."
-        )
-    if (
-        re.fullmatch(r"n?units?", header.name)
-        and not texts.map(plain).str.fullmatch(r"(?:\W*1?/?cm\W{0,3}2\W*)?").all()
-    ):
-        raise ValueError(
-            f"Units in the column {header.text!r} are not read. Remove it, and state one unit in each header."
-        )
+def _as_written(texts: pd.Series) -> pd.Series:
     numbers = pd.to_numeric(texts.replace("", None), errors="coerce")
     return numbers if (numbers.notna() | (texts == "")).all() else texts.replace("", None)

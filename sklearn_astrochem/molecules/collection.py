@@ -142,6 +142,8 @@ def molecule_column(X: Any, notation: str | None = None, default: str = "smiles"
             received = f"an array of shape {array.shape}" if array.ndim else type(X).__name__
             raise ValueError(f"Expected a list, array, Series or one column of molecules, not {received}.")
         X = pd.Series(array.ravel(), dtype=object)
+    if X.dtype == object and any(isinstance(item, bytes) for item in X.array[:100]):
+        X = X.map(lambda item: item.decode(errors="replace") if isinstance(item, bytes) else item)
     named = str(X.name).strip().lower()
     if notation and named in NOTATIONS and named != notation:
         raise ValueError(f"notation={notation!r} contradicts the column's name, {X.name!r}.")

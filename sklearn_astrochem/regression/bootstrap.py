@@ -22,7 +22,8 @@ from sklearn_astrochem._tables import Array, as_pandas, check_option, draw_seed,
 from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Calibration
-from sklearn_astrochem.regression.members import check_weights, draw_samples, first_twins, fit_member
+from sklearn_astrochem.regression.known_species import KnownSpecies
+from sklearn_astrochem.regression.members import Sample, check_weights, draw_samples, first_twins, fit_member
 from sklearn_astrochem.regression.wrapping import (
     columns_of,
     handles_limits,
@@ -31,12 +32,13 @@ from sklearn_astrochem.regression.wrapping import (
     refuse_frozen,
     table_reader,
 )
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import read_table, refuse_linear
 from sklearn_astrochem.table.limits import DETECTION, refuse_limits
 from sklearn_astrochem.table.sightings import Sightings
 
 _BATCH_ROWS = 50_000
+_SPECIES_MEMBERS = 15
 
 
 class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -55,6 +57,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
     uncertainty : {"calibrated", "spread"}, default="calibrated"
         ``"spread"`` is the paper's standard deviation between members, which is much too small.
         ``"calibrated"`` adds what the out-of-bag errors call for, and more for unfamiliar rows.
+        If species have several rows, a few more fits without whole species calibrate the error bars of new ones.
     n_jobs : int, optional
         Workers for fitting members, and for predicting many rows.
     verbose : bool, default=False
@@ -131,6 +134,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
         weights = check_weights(sample_weight, len(y))
+        is_grouped = groups is not None
         groups = np.arange(len(y)) if groups is None else pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
 
         self.inventory_ = None
@@ -153,18 +157,36 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         self.estimators_, predictions = map(list, zip(*fitted, strict=True))
         self.estimators_samples_ = [np.repeat(np.arange(len(y)), sample.counts) for sample in samples]
 
-        rows = np.concatenate([sample.out_of_bag for sample in samples])
-        unseen = pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(len(y)))
+        unseen = _out_of_bag(samples, predictions, len(y))
         self.oob_prediction_ = unseen["mean"].to_numpy()
         scored = np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0)
-        self.oob_score_, self._calibration = np.nan, None
+        self.oob_score_, self._calibration, self._new_species = np.nan, None, None
         if scored.sum() >= MIN_ROWS:
             self.oob_score_ = float(r2_score(y[scored], self.oob_prediction_[scored], sample_weight=weights[scored]))
             errors = np.where(scored, y - self.oob_prediction_, np.nan)
             spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
             self._calibration = Calibration.fit(errors, spread, weights, self._features(X), groups, rng)
+            if not is_grouped and self.uncertainty == "calibrated":
+                self._calibrate_new_species(X, y, weights * (limits == DETECTION), sites, rng)
         return self
 
+    def _calibrate_new_species(self, X: Any, y: Array, weights: Array, sites: Any, rng: np.random.Generator) -> None:
+        """Where a species has several rows, out-of-bag rows say little about new species, so leave whole species out."""
+        features = self._features(X)
+        known = KnownSpecies.of(features) if self.inventory_ is None else KnownSpecies.of_table(self.inventory_)
+        if known is None:
+            return
+        count = min(self.n_estimators, _SPECIES_MEMBERS)
+        samples = draw_samples(count, len(y), np.where(weights > 0, weights, weights.mean()), known.codes, sites, rng)
+        fitted = Parallel(self.n_jobs)(
+            delayed(fit_member)(self._base(), X, y, sample, np.arange(len(y)), 0, check_parameters=False)
+            for sample in samples
+        )
+        errors = np.where(weights > 0, y - _out_of_bag(samples, [one for _, one in fitted], len(y))["mean"], np.nan)
+        if np.isfinite(errors).sum() >= MIN_ROWS:
+            self._new_species = known, Calibration.fit(errors, np.zeros(len(y)), weights, features, known.codes, rng)
+
+    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the members' mean, and with `return_std` also its standard deviation."""
         check_is_fitted(self)
@@ -201,12 +223,22 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         members = self._members(X)
         variance = members.var(axis=1)
         if calibrate and self._calibration is not None:
-            variance += self._calibration.variance(self._features(X))
+            features = self._features(X)
+            variance += self._calibration.variance(features)
+            if self._new_species:
+                known, calibration = self._new_species
+                is_new = known.lacks(features if self.inventory_ is None else self._species(X))
+                variance = np.maximum(variance, is_new * calibration.variance(features))
         moments = np.array([members.mean(axis=1), np.sqrt(variance)])
         if not (sparse.issparse(X) or _holds_text(X)) and X.shape[1] > 1:
             # A row with no feature at all is an unread molecule, though some trees would give it a value.
             moments[:, np.asarray(pd.isna(X)).all(axis=1)] = np.nan
         return moments
+
+    def _species(self, X: Any) -> list[Any]:
+        reader = table_reader(self.estimators_[0])
+        molecules = read_table(X, reader.columns, fitted_notation=reader.notation_, errors="nan").molecules
+        return [molecules.species[code] if code >= 0 else None for code in molecules.codes]
 
     def _base(self) -> Any:
         return GradientBoostingRegressor() if self.estimator is None else self.estimator
@@ -241,6 +273,12 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._base()).input_tags
         return tags
+
+
+def _out_of_bag(samples: list[Sample], predictions: list[Array], n_rows: int) -> pd.DataFrame:
+    """Return each row's mean and standard deviation over the members that never saw it."""
+    rows = np.concatenate([sample.out_of_bag for sample in samples])
+    return pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(n_rows))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The recommended model: a Gaussian process over an inventory table, informed by other sources and by its survey."""
 
 from collections.abc import Iterator, Mapping
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._parallel import workers_for
-from sklearn_astrochem._tables import Array
+from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
 from sklearn_astrochem.regression.context import Context
@@ -21,7 +22,7 @@ from sklearn_astrochem.regression.process.likelihood import Evidence
 from sklearn_astrochem.regression.process.posterior import Posterior
 from sklearn_astrochem.regression.process.prior import check_isotope_ratios, isotope_prior, rein_in
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import CheckedTable, read_table, read_target
 from sklearn_astrochem.table.columns import ERROR
 from sklearn_astrochem.table.limits import DETECTION, NAMES
@@ -33,6 +34,7 @@ MAX_JOINT_ROWS = 5_000
 _PART_ROWS, _BATCH_ENTRIES = 20_000, 200_000
 # A molecule that the atlas knows well may lie this many dex further outside the table's range.
 _ATLAS_LEEWAY = 8
+_LEAST_HYDROGEN = 18
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
@@ -114,18 +116,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an inventory table and its log10 column densities."""
-        if np.ndim(y) and len(y) > MAX_ROWS:
-            raise ValueError(
-                f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. For more, use "
-                "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
-            )
         ratios = check_isotope_ratios(self.isotope_ratios)
-        table = self._training_table(X, y)
-        y, sides, n_sources = read_target(y, len(table)), table.limits(), len(self.sites_.sources)
-        if sides.all():
-            raise ValueError("Every row is a limit, and at least one detection is needed.")
-        if n_sources > MAX_SOURCES:
-            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
+        table, y = self._checked(X, y)
+        sides, n_sources = table.limits(), len(self.sites_.sources)
         self.embedder_ = None
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
@@ -144,6 +137,11 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         self._posterior = Posterior.fit(inputs, evidence, n_sources)
         return self
 
+    def check_fit(self, X: Any, y: Any) -> None:
+        """Raise the error that `fit` would, without the work of fitting."""
+        copy(self)._checked(X, y)
+
+    @answers_probes
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """Predict log10 column densities, and with them their standard deviations or their covariance.
 
@@ -297,6 +295,22 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             "isotope"
         )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
+
+    def _checked(self, X: Any, y: Any) -> tuple[CheckedTable, Array]:
+        if np.ndim(y) and len(y) > MAX_ROWS:
+            raise ValueError(
+                f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. For more, use "
+                "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
+            )
+        table = self._training_table(X, y)
+        y, n_sources = read_target(y, len(table)), len(self.sites_.sources)
+        if table.limits().all():
+            raise ValueError("Every row is a limit, and at least one detection is needed.")
+        if n_sources > MAX_SOURCES:
+            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
+        is_bulk = (y > _LEAST_HYDROGEN) & [one.formula == "H2" for one in table.molecules.per_row()]
+        refuse_rows(is_bulk, table.labels(), "H2 is a reference, and no molecule to fit.", "has to be left out")
+        return table, y
 
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)

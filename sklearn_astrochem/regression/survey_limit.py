@@ -12,7 +12,7 @@ from sklearn_astrochem.regression.context import Context
 from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.regression.wrapping import columns_of, forecast_of, handles_limits, knows_its_survey, notation_of
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import read_target
 from sklearn_astrochem.table.limits import refuse_limits
 
@@ -82,6 +82,7 @@ class SurveyLimitRegressor(UncertainRegressorMixin, MetaEstimatorMixin, TableEst
         self.survey_ = Survey.fit(self.survey, self.inventory_, Context.fit(self.prior, self.inventory_))
         return self
 
+    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict log10 column densities, and with `return_std` their standard deviations."""
         forecast = self.forecast(X)

@@ -21,7 +21,8 @@ from sklearn_astrochem.spectra.properties import (
 )
 from sklearn_astrochem.spectra.record import CONSTANTS
 from sklearn_astrochem.table.base import all_or_nothing
-from sklearn_astrochem.table.limits import limits_in, refuse_limits
+from sklearn_astrochem.table.limits import refuse_blind_fit
+from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 
 
 class MolecularProperties(TransformerMixin, BaseEstimator):
@@ -52,8 +53,6 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
     [0.0, 100.0]
     """
 
-    makes_features = True
-
     def __init__(
         self,
         supplied: Any = None,
@@ -78,7 +77,7 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
         read_supplied(self.supplied)
         notation = molecule_column(X, self.notation)[1]
         if y is not None:
-            refuse_limits(limits_in(X), "The regressor after MolecularProperties")
+            refuse_blind_fit(X, "The regressor after MolecularProperties")
         record_columns(self, X)
         self.notation_ = notation
         return self
@@ -86,6 +85,7 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """Return a row of properties for each row of `X`."""
         check_is_fitted(self)
+        refuse_blind_scoring(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors)
         calculated = calculate_missing(molecules.species, self.cache, self.n_jobs) if self.compute else {}
         records = records_for(molecules.species, read_supplied(self.supplied), calculated)

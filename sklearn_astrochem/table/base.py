@@ -11,13 +11,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import record_columns
-from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table
+from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
+from sklearn_astrochem.table.limits import NAMES
+from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 from sklearn_astrochem.table.sightings import Sightings
 
-Fit = TypeVar("Fit", bound=Callable[..., Any])
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def all_or_nothing(fit: Fit) -> Fit:
+def all_or_nothing(fit: Method) -> Method:
     """Make a `fit` work on a draft, whose attributes are assigned only once it has succeeded."""
 
     @wraps(fit)
@@ -28,7 +30,20 @@ def all_or_nothing(fit: Fit) -> Fit:
         vars(self).update(vars(draft))
         return self
 
-    return cast(Fit, guarded)
+    return cast(Method, guarded)
+
+
+def answers_probes(predict: Method) -> Method:
+    """Make a `predict` of tables give NaN for one row of zeros, with which MAPIE tests that a model is fitted."""
+
+    @wraps(predict)
+    def guarded(self: Any, X: Any, *args: Any, **options: Any) -> Any:
+        is_probe = isinstance(X, np.ndarray) and X.dtype == float and X.shape == (1, getattr(self, "n_features_in_", 0))
+        if is_probe and not X.any() and getattr(self, "inventory_", None) is not None:
+            return np.array([np.nan])
+        return predict(self, X, *args, **options)
+
+    return cast(Method, guarded)
 
 
 class TableEstimator(BaseEstimator):
@@ -36,6 +51,7 @@ class TableEstimator(BaseEstimator):
 
     columns: Mapping[str, str] | None
     notation: str | None
+    passes_limits_on = False
 
     def _training_table(self, X: Any, y: Any = None, **options: Any) -> CheckedTable:
         """Read `X` for fitting, and remember its columns, notation and inventory."""
@@ -44,6 +60,9 @@ class TableEstimator(BaseEstimator):
         if not table.molecules.species:
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
         record_columns(self, X)
+        self._standard_names = list(map(str, table.frame.columns))
+        if (sides := table.limits()).any():
+            table.frame["limit"] = [NAMES[side] for side in sides]
         self.notation_ = table.molecules.notation
         readable, good = table.readable()
         self.inventory_ = Sightings.of(readable, np.asarray(y)[good] if np.shape(y)[:1] == good.shape else None)
@@ -53,7 +72,11 @@ class TableEstimator(BaseEstimator):
     def _query_table(self, X: Any, **options: Any) -> CheckedTable:
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
-        return read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
+        if not self.passes_limits_on:
+            refuse_blind_scoring(X, self._columns().get("limit", "limit"))
+        table = read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
+        refuse_near_names(table.frame, self._standard_names)
+        return table
 
     def _columns(self) -> Mapping[str, str]:
         return self.columns or {}

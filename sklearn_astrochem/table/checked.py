@@ -1,6 +1,7 @@
 """Check the X and y that an estimator is given."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import Array, as_pandas, find_column, quote, refuse_rows
+from sklearn_astrochem._tables import Array, as_pandas, find_column, quote, refuse_rows, tidy_name
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.molecules import Molecules, molecule_column, read_molecules
-from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
-from sklearn_astrochem.table.limits import limits_in
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, Role
+from sklearn_astrochem.table.limits import NAMES, limit_sides, limits_in
 
 MAX_LOG_COLUMN_DENSITY = 30
 
@@ -103,6 +104,9 @@ def standard_frame(
         names = {label: name for name, label in found.items() if label is not None}
         displaced = [name for name in names.values() if name in X and name not in names]
         X = X.drop(columns=displaced).rename(columns=names)
+        if "limit" in columns and "limit" in X:
+            # A header of the user's own may ask a question, as "detected" does.
+            X["limit"] = [NAMES[side] for side in limit_sides(X["limit"], columns["limit"])]
         if X.shape[1] != 1 or names:
             molecule_column(X, notation)
             return X
@@ -116,6 +120,18 @@ def check_named_columns(X: Any, columns: Mapping[str, str] | None) -> None:
     for name, label in (columns or {}).items():
         if not isinstance(X, pd.DataFrame) or find_column(X, label) is None:
             raise ValueError(f"columns gives {label!r} for {name}, but the table has no such column.")
+
+
+def refuse_near_names(frame: pd.DataFrame, fitted: Sequence[str]) -> None:
+    """Refuse a query that has a column such as Trot or env, but not the fitted column which that would stand for."""
+    for name in (name for name in fitted if name in COLUMNS and name not in frame):
+        if COLUMNS[name].role in (Role.PLACE, Role.CONDITION, Role.STATE):
+            pattern = "|".join([tidy_name(name), *COLUMNS[name].headers])
+            for label in (label for label in frame.columns if label not in fitted):
+                if re.fullmatch(pattern, tidy_name(str(label).partition("(")[0])):
+                    raise ValueError(
+                        f"The model was fitted with {name}, and would ignore {label!r}. Rename that column."
+                    )
 
 
 def as_numbers(values: Any, name: str) -> Array:
@@ -133,6 +149,7 @@ def text_column(frame: pd.DataFrame, name: str) -> NDArray[np.object_]:
         return np.full(len(frame), "", dtype=object)
     codes, labels = pd.factorize(frame[name])
     # A column of whole numbers turns into floats as soon as one is missing.
+    labels = [label.decode() if isinstance(label, bytes) else label for label in labels]
     texts = [f"{label:.15g}" if isinstance(label, float) else " ".join(str(label).split()) for label in labels]
     return np.array([*texts, ""], dtype=object)[codes]
 

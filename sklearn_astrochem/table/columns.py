@@ -79,7 +79,7 @@ COLUMNS = {
     "selfies": Column(Role.MOLECULE, ["selfies"]),
     "species": Column(
         Role.MOLECULE,
-        ["species", "(?:chemical|molecular)?formula", "molecules?|mol", "label", "(?:molecule|species)?name"],
+        ["species", "(?:chemical|molecular)?formulae?", "molecules?|mol", "label", "(?:molecule|species)?name"],
     ),
     "source": Column(Role.PLACE, ["source(?:name)?|object|target|cloud"]),
     "environment": Column(Role.PLACE, ["environment|env", "region", "(?:spatial)?component|position|location"]),
@@ -129,9 +129,8 @@ COLUMNS = {
     "limit": Column(
         Role.MEASUREMENT,
         [
-            rf"(?:is)?(?:upper|lower)?lim(?:it)?(?:flag|type)?|ul|uplim|l(?:{LOG})?{DENSITY}"
-            rf"|(?:{LOG})?{DENSITY}(?:lim|limit|ul)",
-            "(?:is)?(?:non)?det(?:ected|ection)?|is(?:upper|lower)|upper",
+            rf"(?:is|(?:{LOG})?{DENSITY})?(?:(?:upper|lower|up)?lim(?:it)?s?(?:flag|type)?|ul)|l(?:{LOG})?{DENSITY}",
+            "(?:is)?(?:non|un|not)?det(?:ected|ections?)?|is(?:upper|lower)|upper",
         ],
     ),
 }

@@ -1,38 +1,100 @@
 """The `limit` column, which marks rows whose value is a bound and not a detection."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import as_pandas, find_column, refuse_rows
+from sklearn_astrochem._tables import as_pandas, find_column, refuse_rows, tidy_name
+from sklearn_astrochem.table.columns import COLUMNS
 
 UPPER, DETECTION, LOWER = -1, 0, 1
 NAMES = {UPPER: "upper", DETECTION: "none", LOWER: "lower"}
 
 SPELLINGS = {
-    **dict.fromkeys(["upper", "upper limit", "ul", "u", "<", "<=", "≤", "≲"], UPPER),
+    **dict.fromkeys(
+        ["upper", "upper limit", "ul", "u", "<", "<=", "≤", "≲", "upper_limit", "uplim", "non-detection", "nd"], UPPER
+    ),
     **dict.fromkeys(["lower", "lower limit", "ll", ">", ">=", "≥", "≳"], LOWER),
-    **dict.fromkeys(["none", "", "-", "=", "detection", "detected"], DETECTION),
+    **dict.fromkeys(["none", "", "-", "=", "~", "d", "detection", "detected"], DETECTION),
 }
+_REMEMBERED = "rows that are limits"
+FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "x"], 1) | dict.fromkeys(["false", "no", "n", "f", "0"], 0)
 
 
-def limit_sides(marks: Any) -> NDArray[np.int_]:
+def is_limit_header(name: str) -> bool:
+    """Whether a header, in lower case and without punctuation, is that of a column of limits."""
+    return any(re.fullmatch(pattern, name) for pattern in COLUMNS["limit"].headers)
+
+
+def limit_meanings(name: str) -> tuple[dict[str, int], str]:
+    """Return the side that each word stands for under such a header, and how to ask for those words.
+
+    A column may answer the question in its header with yes or no.
+    """
+    if re.search("(?:non|un|not)det|up|lower|ul$", name):
+        side = LOWER if "lower" in name else UPPER
+        return SPELLINGS | {word: side if is_yes else DETECTION for word, is_yes in FLAGS.items()}, "yes, no or empty"
+    if "det" in name:
+        # Beside ticks for the detections, a blank would mean the opposite of what it does elsewhere.
+        words = {word: side for word, side in SPELLINGS.items() if word not in ("", "-", "none")}
+        return words | {word: DETECTION if is_yes else UPPER for word, is_yes in FLAGS.items()}, "yes or no"
+    return SPELLINGS, "'upper', 'lower', 'none' or empty"
+
+
+def limit_sides(marks: Any, header: str = "limit") -> NDArray[np.int_]:
     """Turn limit marks into the side on which the truth lies: UPPER, DETECTION or LOWER."""
-    marks = pd.Series(np.asarray(marks, dtype=object), dtype=object)
-    sides = marks.where(marks.notna(), "").astype(str).str.strip().str.lower().map(SPELLINGS)
-    refuse_rows(sides.isna(), marks, "Cannot read the limit column.", "is not 'upper', 'lower', 'none' or empty")
-    return sides.to_numpy(int)
+    codes, distinct = pd.factorize(np.asarray(marks, dtype=object))
+    meanings, wanted = limit_meanings(tidy_name(header))
+    words = [(mark.decode() if isinstance(mark, bytes) else str(mark)).strip().lower() for mark in (*distinct, "")]
+    sides = np.array([meanings.get(word.removesuffix(".0"), np.nan) for word in words])[codes]
+    refuse_rows(np.isnan(sides), marks, f"Cannot read the {header} column as limits.", f"is not {wanted}")
+    return sides.astype(int)
 
 
 def limits_in(X: Any, column: str = "limit") -> NDArray[np.int_]:
-    """Return the side of each row of `X`; without a limit column all are detections."""
+    """Return the side of each row of `X`, from `column` and any other such as ``upper_limit`` or ``detected``."""
     X = as_pandas(X)
-    label = find_column(X, column) if isinstance(X, pd.DataFrame) else None
-    if label is None:
-        return np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), dtype=int)
-    return limit_sides(X[label])
+    sides = np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), dtype=int)
+    if not isinstance(X, pd.DataFrame):
+        return sides
+    named = find_column(X, column)
+    for label in X.columns:
+        if label == named or is_limit_header(tidy_name(label)):
+            marked = limit_sides(X[label], str(label))
+            refuse_rows(marked * sides < 0, X[label], f"The {label} column contradicts another.", "is the other side")
+            sides = np.where(marked == DETECTION, sides, marked)
+    return sides
+
+
+def remember_limits(X: pd.DataFrame) -> None:
+    """Note the limits in a table's ``attrs``, which stay with any of its columns, as in a ColumnTransformer."""
+    if (is_limit := limits_in(X) != DETECTION).any():
+        structures = X.filter(["smiles", "selfies"]).iloc[is_limit, 0]
+        # One string, since pandas copies attrs at every step.
+        X.attrs[_REMEMBERED] = "\n".join(f"{label} {text}" for label, text in structures.items())
+
+
+def has_limits(X: Any, column: str = "limit") -> bool:
+    """Whether a table has a limit, or is the column of molecules from some rows of a loaded table that had."""
+    if limits_in(X, column).any():
+        return True
+    if not (remembered := getattr(X, "attrs", {}).get(_REMEMBERED)) or (X.ndim == 2 and X.shape[1] > 1):
+        return False
+    rows = zip(X.index, np.ravel(X), strict=True)
+    return not set(remembered.split("\n")).isdisjoint(f"{label} {text}" for label, text in rows)
+
+
+def refuse_blind_fit(X: Any, who: str) -> None:
+    """Stop a transformer of molecules whose numbers would lead to limits being fitted as detections."""
+    refuse_limits(limits_in(X), who)
+    if has_limits(X):
+        raise ValueError(
+            f"{who} would have limits fitted as detections: these molecules come from rows that are limits. "
+            "Use ColumnDensityRegressor, or leave those rows out."
+        )
 
 
 def refuse_limits(sides: NDArray[np.int_], who: str) -> None:

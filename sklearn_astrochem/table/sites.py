@@ -97,8 +97,10 @@ class Sites:
     def _matches(self, source: str, environment: str) -> list[int]:
         matches = list(range(len(self.pairs)))
         for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
-            # A column that the inventory did not use is ignored, like any other.
-            if name and any(pair[part] for pair in self.pairs):
+            is_used = any(pair[part] for pair in self.pairs)
+            if kind == "source" and name not in ("", NEW) and not is_used:
+                raise LookupError(name, "is not known, since the inventory names no source")
+            if name and is_used:
                 matches = [site for site in matches if name_key(self.pairs[site][part]) == name_key(name)]
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""

@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import check_option, draw_seed, record_columns
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
 from sklearn_astrochem.table.base import all_or_nothing
-from sklearn_astrochem.table.limits import limits_in, refuse_limits
+from sklearn_astrochem.table.limits import refuse_blind_fit
+from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
 
 _LEARNING_RATES = {"finetune": 2e-4, "scratch": 4e-3}
@@ -70,8 +71,6 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     True
     """
 
-    makes_features = True
-
     def __init__(
         self,
         n_components: int | None = None,
@@ -109,7 +108,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         self.notation_ = molecule_column(X, self.notation)[1]
         if y is not None:
-            refuse_limits(limits_in(X), "The regressor after VICGAETransformer")
+            refuse_blind_fit(X, "The regressor after VICGAETransformer")
         record_columns(self, X)
 
         start = None
@@ -130,6 +129,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Return one vector for each row of `X`, in the notation seen in `fit` unless it names its own."""
         check_is_fitted(self)
+        refuse_blind_scoring(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors, n_jobs=self.n_jobs)
         return molecules.spread(self.embed(molecules.species))
 

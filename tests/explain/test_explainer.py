@@ -20,6 +20,7 @@ from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.explain.candidates import collect, edit_proposals
 from sklearn_astrochem.explain.plausibility import is_plausible
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
+from sklearn_astrochem.spectra import molecular_properties
 from tests.helpers import ODD, process_state, run_python, space_smiles
 
 
@@ -250,3 +251,23 @@ def test_nothing_to_compare(explainer):
     assert explanation.counterfactuals.empty
     assert isinstance(explanation.summary, pd.DataFrame)
     assert "No candidate differs" in repr(explanation)
+
+
+@pytest.mark.parametrize("smiles", ["N#Cc1ccccc1", "NCC(=O)O", "c1ccncc1", "[CH]=S"])
+def test_counterfactuals_could_exist(tmc1, smiles):
+    explanation = ExmolExplainer().fit(*tmc1).explain(smiles)
+    chosen = explanation.counterfactuals
+    assert len(chosen)
+    assert (chosen["known_in_space"] | (molecular_properties(chosen)["isomer_gap"] <= 80)).all()
+    assert not {"[S]", "C1=CC=C1", "NCN([O])O"} & set(chosen["smiles"])
+    assert explanation.contributions.sum() == pytest.approx(explanation.prediction)
+
+
+def test_the_alphabet_binds_the_decoded_molecule(tmc1):
+    explainer = ExmolExplainer(method="stoned", alphabet=["C", "O"], max_candidates=600, random_state=0).fit(*tmc1)
+    assert not explainer.explain("C(=C(C)C(C)(C)C)C").candidates["formula"].str.contains("N").any()
+
+
+def test_a_bad_candidate_is_skipped_and_counted(tmc1):
+    explanation = ExmolExplainer().fit(*tmc1).explain("CC#N", candidates=["CCC#N", "C1", None])
+    assert (len(explanation.candidates), explanation.n_skipped) == (1, 2)

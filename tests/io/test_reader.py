@@ -113,11 +113,10 @@ def test_density_headers(read, header, cell):
         ("smiles,N,f_N\nCO,1e13,u", "seems to mark limits"),
         ("smiles,N,detected\nCO,1e13,x\nCN,1e12,", "row 3.*yes or no"),
         ("smiles,N,Region\nCO,1e13,A\nCN,1e12,", "row 3.*other rows have a name"),
-        ("smiles,N,unit\nCO,1e17,m-2", "Units in the column"),
+        ("smiles,N,unit\nCO,1e17,m-2", "seems to give units"),
         ("smiles,N\nCO,1.2e14 +/- 0.3", "too small for an error"),
-        ("smiles,N,Source\nCO,1e13,Jorgensen 2018", "cite papers"),
         ("smiles,N,err\nCO,1e13,0.1", "too small for an error"),
-        ("smiles,N,Source\nCO,1e13,Lee et al. 2021", "cite papers"),
+        ("smiles,N,Source\nCO,1e13,Lee et al. 2021\nCN,1e13,Orion", "cite papers"),
         ("smiles,N\nCO,1,5e13", "row 2.*3 cells"),
         ("smiles T dv N\nCO 10 1e13", "row 2.*3 cells"),
         ("CO,1e13", "names="),
@@ -294,6 +293,11 @@ def test_labels_need_no_structures(read):
         ("1,200,000", 1.2e6, None, 0),
         ("1 200 000", 1.2e6, None, 0),
         ("−4,5", -4.5, None, 0),
+        ("1e12-3e12", 2e12, 1e12, 0),
+        ("(1–3)×10¹²", 2e12, 1e12, 0),
+        ("[100]", 100, None, 0),
+        ("100 (fixed)", 100, None, 0),
+        ("3.2e13$^{a}$", 3.2e13, None, 0),
         ("<1e12", 1e12, None, -1),
         ("≥ 1e12", 1e12, None, 1),
     ],
@@ -302,7 +306,7 @@ def test_numbers(cell, value, error, side):
     assert read_number(cell, parentheses="exponent") == pytest.approx((value, error or math.nan, side), nan_ok=True)
 
 
-@pytest.mark.parametrize("cell", ["1e12-3e12", "1 2", "3.2x1013", "1.2.3", "inf", "1e999", "1e5e5", "about 3"])
+@pytest.mark.parametrize("cell", ["3e12-1e12", "1 2", "3.2x1013", "1.2.3", "inf", "1e999", "1e5e5", "about 3"])
 def test_not_numbers(cell):
     with pytest.raises(NumberError):
         read_number(cell)

@@ -1,0 +1,83 @@
+"""Split LaTeX tables into cells. Astropy's readers lose the rows of units and the notes, so they do not serve."""
+
+import re
+from collections.abc import Iterator
+
+from sklearn_astrochem.io.raw import Line, Skipped
+
+_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
+_OPTION = r"(?:\[[^\]\n]*\])?"
+_OPENING = re.compile(r"\\begin\{(?P<kind>(?:tabular|deluxetable|longtable|planotable)[x*]?)\}")
+_ARGUMENTS = re.compile(rf"\s*{_OPTION}(?:{_GROUP})?{_OPTION}(?:{_GROUP})?")
+_COMMENT = re.compile(r"(?<!\\)%.*")
+_NOTE = re.compile(
+    rf"\\(?:tablecaption|caption|tablecomments|tablerefs|tablefoot){_OPTION}\s*(?P<words>{_GROUP})"
+    rf"|\\(?:tablenotetext|tablefoottext)\{{(?P<mark>[^{{}}]*)\}}\s*(?P<note>{_GROUP})"
+)
+_LAYOUT = re.compile(
+    rf"\\(?:label|tabletypesize|tablewidth|tablecolumns|tablenum|noalign|cline|[vh]space\*?|[vh]?phantom)\s*{_GROUP}"
+    rf"|\\cmidrule(?:\(\w*\))?{_GROUP}|\\(?:addlinespace|(?:top|mid|bottom)rule){_OPTION}"
+    r"|\\(?:hline|tableline|enddata|end(?:first)?head|end(?:last)?foot|colnumbers|decimals|rotate|centering|ph[nds])\b"
+)
+_ROW_END = re.compile(r"\\\\\*?(?:\[-?[\d.]+ ?\w\w\])?|\\(?:startdata|tabularnewline|cr)\b")
+_SPAN = re.compile(rf"\\(?P<kind>multicolumn|multirow)\{{(?P<count>\d{{1,2}})\}}(?:{_GROUP}|\*)(?P<cell>{_GROUP})")
+_MARK = re.compile(r"\\(?:tablenotemark|tablefootmark|tnote|footnotemark)[{\[]([^\]{}]*)[\]}]")
+_WRAPPER = re.compile(rf"\\(?:colhead|textbf|textit|emph|mbox|texttt|num)({_GROUP})")
+_HEAD = re.compile(rf"\\tablehead\s*({_GROUP})")
+
+
+def is_latex(text: str) -> bool:
+    """Whether a text holds a LaTeX table."""
+    return bool(_OPENING.search(text))
+
+
+def split_latex(text: str) -> dict[str, tuple[list[Line], list[Skipped]]]:
+    """Return each table's lines, with the captions and notes of the file."""
+    text = _COMMENT.sub("", text.replace("\r\n", "\n"))
+    notes = [
+        Skipped(text.count("\n", 0, one.start()) + 1, _note_text(one), "note" if one["mark"] else "caption")
+        for one in _NOTE.finditer(text)
+    ]
+    tables = {}
+    for opening in _OPENING.finditer(text):
+        number, end = text.count("\n", 0, opening.start()) + 1, text.find(rf"\end{{{opening['kind']}}}", opening.end())
+        if end < 0:
+            raise ValueError(f"The {opening['kind']} that begins in line {number} has no end.")
+        body = _ARGUMENTS.sub(_line_breaks, text[opening.end() : end], count=1)
+        body = _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body))
+        tables[f"line {number}"] = list(_lines(_HEAD.sub(lambda head: head[1][1:-1], body), number)), notes
+    if not tables:
+        raise ValueError("The only LaTeX table is commented out.")
+    return tables
+
+
+def _note_text(found: re.Match[str]) -> str:
+    words = " ".join((found["words"] or found["note"])[1:-1].split())
+    return f"^{found['mark']} {words}" if found["mark"] else words
+
+
+def _line_breaks(found: re.Match[str]) -> str:
+    """Remove markup, but keep the count of lines."""
+    return "\n" * found[0].count("\n")
+
+
+def _lines(body: str, number: int) -> Iterator[Line]:
+    continued: dict[int, list[str]] = {}  # For each column, what a \multirow still has to fill.
+    for row in _ROW_END.split(body):
+        cells: list[str] = []
+        for cell in re.split(r"(?<!\\)&", row) if row.strip() else []:
+            span, waiting = _SPAN.fullmatch(cell.strip()), continued.get(len(cells))
+            text = _cell_text(span["cell"][1:-1] if span else cell)
+            if span and span["kind"] == "multirow":
+                continued[len(cells)] = [text] * (int(span["count"]) - 1)
+            elif waiting:
+                above = waiting.pop()
+                text = text or above
+            cells += [text, *[""] * (int(span["count"]) - 1)] if span and span["kind"] == "multicolumn" else [text]
+        yield Line(number + row[: len(row) - len(row.lstrip())].count("\n"), cells)
+        number += row.count("\n")
+
+
+def _cell_text(cell: str) -> str:
+    cell = _WRAPPER.sub(lambda found: found[1][1:-1], _MARK.sub(r"^{\1}", cell))
+    return " ".join(re.sub(r"\\([&%#_])", r"\1", cell.replace("~", " ")).split())

@@ -1,0 +1,170 @@
+"""Account for every line of a file: as the header, a line of units, a row, or something else for a stated reason."""
+
+import re
+from collections.abc import Sequence
+from itertools import accumulate, zip_longest
+
+import pandas as pd
+
+from sklearn_astrochem._tables import row_error
+from sklearn_astrochem.catalogue.comparing import either_way
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.io.headers import Overrides, header_score, positions_of_molecules, positions_of_values
+from sklearn_astrochem.io.numbers import is_number
+from sklearn_astrochem.io.raw import Line, RawTable, Skipped
+from sklearn_astrochem.molecules import Unreadable
+
+HEADER_SEARCH = 100
+_RULE = re.compile(r"[-=:+| ]*|```\w*")
+_COMMENT_MARK = re.compile(r"(?:#|%|//)+")
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
+_RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
+_NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}")
+_UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
+_NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
+
+
+def best_header_score(lines: Sequence[Line], overrides: Overrides) -> int:
+    """Return how many known headers the likeliest header line has."""
+    return max((header_score(line.cells, overrides) for line in lines[:HEADER_SEARCH]), default=0)
+
+
+def lay_out(
+    lines: list[Line], overrides: Overrides, names: Sequence[str] | None, *, by_spaces: bool = False
+) -> RawTable:
+    """Find the header, and keep every line after it that holds data.
+
+    Rows may leave out their last cells, unless they are split `by_spaces`, where a missing cell would shift the rest.
+    """
+    lines = [line for line in lines if not _RULE.fullmatch("".join(line.cells))]
+    if not lines:
+        raise ValueError("The table is empty.")
+    if names is not None:
+        return _Body(list(names), overrides, by_spaces).read(lines, [])
+    scores = [header_score(line.cells, overrides) for line in lines[:HEADER_SEARCH]]
+    if not max(scores):
+        raise ValueError("Found no header, such as 'species, smiles, N'. If the table has none, give names=.")
+    start = scores.index(max(scores))
+    titles, header = lines[:start], lines[start]
+    body = _Body(_unmarked(header.cells, by_spaces), overrides, by_spaces)
+    earlier = [
+        _Body(line.cells, overrides, by_spaces) for line, score in zip(titles, scores, strict=False) if score > 1
+    ]
+    if lost := [line for line in titles if any(one.fits(line.cells) for one in (body, *earlier))]:
+        raise row_error(
+            f"There are rows above the header in line {header.number}. A file holds one table, under one header.",
+            [(line.number, str(line), "fits the columns") for line in lost],
+        )
+    if titles and body.has_repeats() and sum(map(bool, titles[-1].cells)) > 1:
+        body.add_groups(titles.pop().cells)
+    return body.read(lines[start + 1 :], [Skipped(line.number, str(line), "title") for line in titles])
+
+
+def _unmarked(cells: list[str], by_spaces: bool) -> list[str]:
+    """Take off a comment's mark. Between other separators than spaces, a lone # is a cell."""
+    if not (mark := _COMMENT_MARK.match(cells[0])):
+        return cells
+    first = cells[0][mark.end() :].strip()
+    return [first, *cells[1:]] if first else cells[1:] if by_spaces else cells
+
+
+class _Body:
+    """Sorts the lines under one header."""
+
+    def __init__(self, headers: list[str], overrides: Overrides, by_spaces: bool) -> None:
+        self.written, self.headers, self.overrides, self.by_spaces = headers, headers, overrides, by_spaces
+        self.molecules, self.values = (
+            positions_of_molecules(headers, overrides),
+            positions_of_values(headers, overrides),
+        )
+
+    def has_repeats(self) -> bool:
+        """Whether one header stands over several columns of values."""
+        return len({self.written[at] for at in self.values}) < len(self.values)
+
+    def add_groups(self, cells: list[str]) -> None:
+        """Add to each repeated header the name that spans it in the line above."""
+        groups = accumulate([*cells, *[""] * len(self.written)], lambda left, cell: cell or left)
+        self.headers = [
+            f"{header} ({group})" if group and self.written.count(header) > 1 else header
+            for header, group in zip(self.written, groups, strict=False)
+        ]
+
+    def fits(self, cells: list[str]) -> bool:
+        """Whether a line has a molecule and a number where the rows have them."""
+        cells = _unmarked(cells, self.by_spaces)
+        if not any(is_number(cells[at]) for at in self.values if at < len(cells)):
+            return False
+        readings = either_way([cells[at] for at in self.molecules if at < len(cells)], Catalogue.of())
+        return any(smiles or not isinstance(label, Unreadable) for smiles, label in readings)
+
+    def read(self, lines: list[Line], skipped: list[Skipped]) -> RawTable:
+        """Sort the lines, or name each that is nothing that it could be."""
+        rows, problems, width, units = list[Line](), [], len(self.written), None
+        for line in lines:
+            cells, reason = line.cells, ""
+            if _unmarked(cells, self.by_spaces) == self.written or cells == units:
+                reason = "repeats the header"
+            elif not rows and cells == [f"({at})" for at in range(1, width + 1)]:
+                reason = "column numbers"
+            elif not rows and self._take_units(line):
+                reason, units = "units", cells
+            elif self._is_marked(cells) and self.fits(cells):
+                problems.append(
+                    (line.number, str(line), "is marked as a comment, but fits the columns; delete it or its mark")
+                )
+            elif self._is_marked(cells):
+                reason = "comment"
+            elif _NOTE.match(cells[0]) and not self.fits(cells):
+                reason = "note"
+            elif self._is_header(cells):
+                problems.append((line.number, str(line), "is a second header; a file holds one table"))
+            elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
+                advice = "quote a cell that holds the separator, and write an empty one as -"
+                problems.append((line.number, " | ".join(cells), f"has {len(cells)} cells, not {width}; {advice}"))
+            else:
+                rows.append(line)
+            if reason:
+                skipped.append(Skipped(line.number, str(line), reason))
+        if problems:
+            raise row_error("Some lines do not fit the header.", problems)
+        table = [[*line.cells, *[""] * width][:width] for line in rows]
+        frame = pd.DataFrame(table, [line.number for line in rows], range(width), object)
+        return RawTable(self.headers, frame, tuple(skipped))
+
+    def _is_marked(self, cells: list[str]) -> bool:
+        if not _COMMENT_MARK.match(cells[0]) or _SPREADSHEET_ERROR.fullmatch(cells[0]):
+            return False
+        return 0 in self.molecules or not _RUNNING_NUMBER.fullmatch(cells[0])
+
+    def _is_header(self, cells: list[str]) -> bool:
+        has_digits = any(character.isdigit() for at in self.values if at < len(cells) for character in cells[at][:2])
+        return not has_digits and bool(self.values) and header_score(cells, self.overrides) > 1 and not self.fits(cells)
+
+    def _take_units(self, line: Line) -> bool:
+        """If a line names units and no molecule, add them to the headers."""
+        cells = _unmarked(line.cells, self.by_spaces)
+        if not any(map(_UNIT.fullmatch, cells)) or any(is_number(cell) and not _UNIT.fullmatch(cell) for cell in cells):
+            return False
+        if (
+            self.by_spaces
+            and len(cells) == len(self.written) - len(self.molecules)
+            and all(map(_UNIT.fullmatch, cells))
+        ):
+            remaining = iter(cells)
+            cells = ["" if at in self.molecules else next(remaining) for at in range(len(self.written))]
+        if self.by_spaces and len(cells) != len(self.written):
+            return False
+        if any(cells[len(self.written) :]) or not all(
+            _NO_UNIT.fullmatch(cells[at]) for at in self.molecules if at < len(cells)
+        ):
+            return False
+        self.headers = [
+            header if _NO_UNIT.fullmatch(unit) and "%" not in unit else f"{header} {_bracketed(unit)}"
+            for header, unit in zip_longest(self.headers, cells[: len(self.headers)], fillvalue="")
+        ]
+        return True
+
+
+def _bracketed(unit: str) -> str:
+    return unit if unit.startswith(("(", "[")) else f"({unit})"

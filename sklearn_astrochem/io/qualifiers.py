@@ -1,0 +1,116 @@
+"""Stop at whatever was not understood and may change what a column density means."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from sklearn_astrochem._tables import quote
+from sklearn_astrochem.io.cells import ColumnParser, each_distinct
+from sklearn_astrochem.io.headers import VALUE_COLUMNS, Header
+from sklearn_astrochem.io.numbers import MISSING, marks_of, plain
+from sklearn_astrochem.io.states import VIBRATION, is_understood
+from sklearn_astrochem.table.columns import DENSITY, LOG
+from sklearn_astrochem.table.limits import DETECTION, limits_in
+
+_LIMIT_WORDS = r"(?:upper|lower)[- _.]?(?:lim|bound)|\bup\.? ?lim|\bu\.?l\b|no[nt]?[- _]?detect|undetect|not seen"
+_LIMIT_CELL = re.compile(rf"{_LIMIT_WORDS}|^(?:[<>]|upper|lower|limit|lim|n\.?d\.?|ll|censored)$|< ?\d ?(?:σ|sig)")
+_STATE_WORDS = r"\b(?:ortho|para|vib\w*|excited|conformer|[ae][- ](?:type|state|species))\b"
+_PLAIN_FLAG = r"0|no?|f|false|d|det\w*|ok|good|b|blend\w*"
+# What a column may mean, the headers that suggest it, the cells that are harmless there, and those that never are.
+_DOUBTS = [
+    (
+        "seems to mark limits",
+        rf"(?!.*blend).*(?:limit|lim$|censor|flag|nondet).*|f(?:{LOG})?{DENSITY}",
+        _PLAIN_FLAG,
+        _LIMIT_CELL,
+    ),
+    (
+        "seems to give units or factors, which are read only from headers",
+        rf"(?:{DENSITY})?(?:units?|exp|exponent|power|scale|factor|multiplier|x?10\w?)",
+        r"1|linear|\W*1?/?cm\W{0,3}2\W*",
+        re.compile(r"^(?:x ?10\^\d+|(?:x? ?10\^\d+ ?|1e\d+ ?)cm\W*2|m\W*2)$"),
+    ),
+    (
+        "seems to name states or forms, which are read only from labels",
+        r"(?:nuclear)?spin(?:state|isomer|species)?|sym(?:metry)?|conformer|isomer|isotope|charge|state|vt|v\d",
+        r"0|(?:v\w* ?= ?0)|gs|ground(?: state)?|total|all|main|neutral",
+        re.compile(r"^(?:ortho|para)$"),
+    ),
+]
+_OTHER_UNITS = {"cm^-2": r"(?<![a-z])m\W{0,2}-2|per square met", "km/s": r"(?<![a-z])m ?(?:/ ?s\b|s\W{0,2}-1)"}
+
+
+def refuse_qualifiers(cells: ColumnParser, frame: pd.DataFrame) -> None:
+    """Look through the unused columns, the labels and the skipped lines."""
+    is_value = limits_in(frame) == DETECTION
+    for header in cells.unused():
+        if header not in cells.ignored:
+            _check_column(cells, header, frame, is_value)
+    if "species" in cells:
+        labels = frame["species"].fillna("")
+        says_limit = each_distinct(labels, lambda text: bool(re.search(_LIMIT_WORDS, text.lower())))
+        cells.note("species", says_limit & is_value, "speaks of a limit; write the value as <1e12")
+        says_state = each_distinct(
+            labels, lambda text: bool(re.search(_STATE_WORDS, text.lower()) and not is_understood(text))
+        )
+        if "vibrational_state" not in cells and cells.options.parts == "sum":
+            cells.note(
+                "species", says_state, "names a state that is not understood; write it as in o-H2CO or HC3N v7=1"
+            )
+    _check_skipped_lines(cells, is_value)
+
+
+def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_value: np.ndarray) -> None:
+    written = cells.raw.cells[header.position]
+    is_numeric = pd.to_numeric(written.replace("", "0"), errors="coerce").notna().all()
+    for meaning, headers, harmless, telling in _DOUBTS:
+        is_about_limits, is_suggestive = telling is _LIMIT_CELL, header.matches(headers)
+        if (is_about_limits and "limit" in cells.options.columns) or (is_numeric and not is_suggestive):
+            continue
+        for cell in (written[is_value] if is_about_limits else written).unique():
+            text = plain(cell)
+            if text not in MISSING and (telling.search(text) or (is_suggestive and not re.fullmatch(harmless, text))):
+                raise _doubt(header, written, cell, meaning)
+    if "vibrational_state" not in {*frame, *cells.options.columns} and not is_numeric:
+        for cell in written.unique():
+            if any(map(int, re.findall(VIBRATION, cell[:80]))) and not re.search(r"=\s*\d+\.\d|km", cell):
+                raise _doubt(header, written, cell, "seems to name vibrational states, which are read from labels")
+
+
+def _doubt(header: Header, written: pd.Series, cell: str, meaning: str) -> ValueError:
+    advice = "Write a limit as <1e12. " if "limits" in meaning else ""
+    return ValueError(
+        f"The column {header.text!r} {meaning}: row {written.index[written == cell][0]} has {quote(cell)}. "
+        f"{advice}If it does not bear on the column densities, set ignore={header.text!r}."
+    )
+
+
+def _check_skipped_lines(cells: ColumnParser, is_value: np.ndarray) -> None:
+    value = next(name for name in VALUE_COLUMNS if name in cells)
+    marked = [name for name in (value, "species") if name in cells]
+    for number, text, reason in cells.raw.skipped:
+        words = plain(text[:500])
+        for name, unit in cells.units.items():
+            other = _OTHER_UNITS.get(unit.removeprefix("log10 of "))
+            if other and not cells.headers[name].unit and reason != "units" and re.search(other, words):
+                raise ValueError(
+                    f"Line {number}, {quote(text)}, names a unit. State it in the header {cells.headers[name].text!r}."
+                )
+        if reason not in ("comment", "note") or "limit" in cells.options.columns or not re.search(_LIMIT_WORDS, words):
+            continue
+        if found := re.match(r"[#%\s]*(?:[\^(]+(?P<letter>[a-z])\)?|(?P<sign>[*†‡]))\s", re.sub("[${}]", "", text)):
+            for name in marked:
+                has_mark = each_distinct(cells[name], marks_of).str.contains(
+                    found["letter"] or found["sign"], regex=False
+                )
+                cells.note(
+                    name,
+                    has_mark & is_value,
+                    f"has a note, in line {number}, that speaks of a limit; write it as <1e12",
+                )
+        elif (below := cells.index > number).any() and is_value[below].all() and not below.all():
+            raise ValueError(
+                f"Line {number}, {quote(text)}, speaks of limits, but no row below it is one. "
+                "Write them as <1e12. If there are none, pass columns={'limit': None}."
+            )
