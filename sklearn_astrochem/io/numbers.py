@@ -25,7 +25,8 @@ _SYMBOLS = [
     ]
 ]  # fmt: skip
 _MARKS = re.compile(
-    r"\$?\^\{?(?:\\(?:rm|mathrm|it) ?)?\{?\(?(?P<letters>[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\])"
+    r"\$?\^\{?(?:\\(?:rm|mathrm|it) ?)?\{?\(?"
+    r"(?P<letters>[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\])"
     r"|(?P<signs>[†‡§ᵃᵇᶜᵈᵉᶠᵍ]+)"
 )
 _FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed)\)|fixed|\*)$", re.IGNORECASE)

@@ -171,7 +171,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         return self
 
     def _calibrate_new_species(self, X: Any, y: Array, weights: Array, sites: Any, rng: np.random.Generator) -> None:
-        """Where a species has several rows, out-of-bag rows say little about new species, so leave whole species out."""
+        """Leave whole species out, since where each has several rows, out-of-bag rows say little about new ones."""
         features = self._features(X)
         known = KnownSpecies.of(features) if self.inventory_ is None else KnownSpecies.of_table(self.inventory_)
         if known is None:

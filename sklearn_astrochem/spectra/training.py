@@ -193,7 +193,7 @@ def _error_scales(held_out: Examples, weights: dict[str, Floats]) -> Floats:
     found, true = estimate(held_out.species, weights), held_out.records
     misses = [
         (found["energy"] - true["energy"]) / found["energy_error"],
-        (total_dipole(found) - total_dipole(true)) / found["dipole_error"],
+        (total_dipole(found) - total_dipole(true)) / np.maximum(found["dipole_error"], 1e-9),
         np.log((found["B"] + found["C"]) / (true["B"] + true["C"])) / found["constants_error"],
     ]
     return np.quantile(np.abs(misses), 0.68, axis=1).astype(np.float32)

@@ -66,7 +66,16 @@ SECTIONS = {
     "read": [
         [Row(f"{how} {rows} rows", ("read", rows, how), rows) for rows in (200, 100_000)] for how in ("read", "check")
     ],
-    "plot": [[Row("all six displays", ("displays",))]],
+    "labels": [[Row(f"resolve {rows} labels", ("labels", rows), rows) for rows in (200, 100_000)]],
+    "spectra": [
+        [Row("properties and best lines, one core", ("brightness", 20_000), 20_000, True)],
+        [Row(f"a spectrum, {how}", ("spectrum", how)) for how in ("pyspeckit", "ours")],
+    ],
+    "plan": [
+        [Row("TMC-1, proposing the candidates", ("plan", 0))],
+        [Row(f"{count} candidates", ("plan", count), count) for count in (5_000, 100_000)],
+    ],
+    "plot": [[Row("six displays", ("displays",))]],
     "import": [
         [
             Row("scikit-learn and pandas", ("python", "-c", "import sklearn, pandas")),
@@ -81,9 +90,11 @@ SECTIONS = {
             ("report", 0),
             ("report orion-kl", 0),
             ("report table.csv", 2000),
-            ("predict tmc1 CCO", 0),
+            ("plan tmc1 -o plan.tex", 0),
+            ("plan tmc1 --candidates qm9.smi -o plan.csv", 0),
+            ("predict tmc1 methanol", 0),
             ("predict orion-kl --candidates qm9.smi -o out.csv", 0),
-            ("explain tmc1 CCO", 0),
+            ("explain tmc1 ethanol", 0),
             ("check tmc1", 0),
             ("check table.csv", 100_000),
         ]

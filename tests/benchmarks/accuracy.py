@@ -41,7 +41,6 @@ def boosted(embedder, uncertainty):
 
 MODELS = {
     "ColumnDensityRegressor": sa.ColumnDensityRegressor(),
-    "without the embedding": sa.ColumnDensityRegressor(None),
     "our bootstrap pipeline": boosted("vicgae", "calibrated"),
     "published encoder": boosted(FunctionTransformer(reference), "spread"),
     "mean": DummyRegressor(),

@@ -22,9 +22,20 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import plotting
-from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, make_inventory, read_inventory
+from sklearn_astrochem.datasets import (
+    check_inventory,
+    fetch_orion_kl,
+    load_catalogue,
+    load_tmc1,
+    make_inventory,
+    read_inventory,
+)
 from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.model_selection import MoleculeKFold
+from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.spectra import Observation, line_list, partition_function
+from sklearn_astrochem.spectra.brightness import best_lines
+from sklearn_astrochem.spectra.properties import records_for
 from tests.benchmarks.plain import boosted_member
 
 GLYCINE, RIDGE = "NCC(=O)O", "Compact Ridge"
@@ -178,6 +189,41 @@ def displays():
             plotting.CounterfactualDisplay.from_estimator(explainer, GLYCINE, environment=RIDGE),
         )
     ]
+
+
+def plan(count):
+    model = sa.ColumnDensityRegressor().fit(*load_tmc1(limits=True, return_X_y=True))
+    return partial(sa.plan_search, model, qm9(count) if count else None)
+
+
+def labels(count):
+    known = load_catalogue()["label"]
+    return partial(
+        sa.resolve_labels, [f"{known[n % len(known)]}, v={n // len(known) % 3}" for n in range(count)], errors="nan"
+    )
+
+
+def brightness(count):
+    """Estimate the properties of molecules that have been read, and find their best lines."""
+    species, observation = read_molecules(qm9(count)).species, Observation((31, 50), 9, 0.6, rms=1)
+    records_for(read_molecules(["S"]).species)
+    return lambda: best_lines(records_for(species), observation)
+
+
+def spectrum(how):
+    """The same lines on the same 200,000 channels."""
+    lines, observation = line_list("N#Cc1ccccc1", (30, 40), max_energy=60), Observation((30, 40), 9, 3, rms=1)
+    channels = np.linspace(30, 40, 200_000)
+    if how == "ours":
+        return partial(observation.spectrum, lines, 12, channels)
+    from astropy import constants, units
+    from pyspeckit.spectrum.models.lte_molecule import generate_model
+
+    frequency, energy = lines["frequency"].to_numpy() * units.GHz, lines["e_upper"].to_numpy() * constants.k_B.cgs.value
+    columns = np.log10(lines["einstein_a"].to_numpy()), lines["g_upper"].to_numpy(), energy
+    return partial(
+        generate_model, channels * units.GHz, 0, 3 / 2.355, 9, 1e12, frequency, *columns, partition_function(lines, 9)
+    )
 
 
 def python(*words):
