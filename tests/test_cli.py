@@ -59,8 +59,12 @@ def test_explain(run):
     assert "replaced by" in out
 
 
-def test_check(run):
-    assert run("check tmc1") == (0, "", "No problem found.\n")
+def test_check(run, tmp_path):
+    status, out, err = run("check tmc1")
+    assert (status, out, err[:9], err.splitlines()[-1]) == (0, "", "Rows: 179", "No problem found.")
+    (tmp_path / "bare.csv").write_text("species,Tex\nHCN,10\n")
+    (tmp_path / "limits.csv").write_text("species,N\nHCN,<1e12\n")
+    assert (run("check bare.csv")[0], run("check limits.csv")[0]) == (1, 1)
     assert run("check mine.csv")[0] == 0
     status, out, _ = run("check wrong.csv")
     assert (status, out.splitlines()[1][:13]) == (1, "2,CO,mismatch")
@@ -85,8 +89,8 @@ def test_reading_options(run):
         ("explain tmc1 CCS", "--smiles CCS"),
         ("predict tmc1 HCN --candidates nowhere", "nowhere: No such file"),
         ("predict mine.csv HCN --environment Disk", "Ridge"),
-        ("predict logs.csv HCN", "--scale 'log'"),
-        ("predict wrong.csv HCN", "--on-mismatch 'keep'"),
+        ("predict logs.csv HCN", "scale= is --scale"),
+        ("predict wrong.csv HCN", "on_mismatch= is --on-mismatch"),
         ("predict mine.csv HCN -o ./mine.csv", "is an input"),
         ("report tmc1 --candidates list.smi -o list.smi", "is an input"),
         ("report tmc1 -o no/such/folder.html", "does not exist"),

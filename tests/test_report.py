@@ -17,7 +17,7 @@ from tests.helpers import C60, skip_or_fail
 HOSTILE = "<img src=x onerror=alert(1)>$\\bad{$"
 LISTS = ("known", "new", "unmeasured")
 # A frame of the wanted width measures the page from outside, and works its table as a reader would.
-PROBE = """<iframe src="report.html" style="width:{width}px;height:900px;border:0" onload="
+PROBE = """<iframe src="report.html" style="width:WIDTHpx;height:900px;border:0" onload="
   const page = this.contentDocument, broken = [...page.images].filter(image => !image.naturalWidth);
   const filter = page.getElementById('filter'), heading = page.querySelectorAll('#plan th button')[4];
   filter.value = 'cyanamide'; filter.oninput(); heading.click(); heading.click();
@@ -90,7 +90,7 @@ def test_in_a_browser(page, tmp_path, width):
     if not browser:
         skip_or_fail("needs Chromium")
     (tmp_path / "report.html").write_text(page, encoding="utf-8")
-    (tmp_path / "probe.html").write_text(PROBE.format(width=width))
+    (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update"
     flags += " --disable-sync --allow-file-access-from-files --dump-dom --screenshot=shot.png --window-size=1400,1100"

@@ -133,6 +133,7 @@ class Catalogue:
         """Index one label or name, or say why it cannot be."""
         self.spellings[text] = entry
         index: dict[Any, Entry]
+        key: Any
         try:
             label = parse_label(text)
         except LabelError:
@@ -142,7 +143,7 @@ class Catalogue:
         elif (label.atoms, label.charge) != (entry.species.atoms, entry.species.charge):
             return f"does not have the formula of its structure, {entry.species.formula}"
         else:
-            index, key = self.labels, label_key(label, (*label.isomer, *label.states))  # type: ignore[assignment]
+            index, key = self.labels, label_key(label, (*label.isomer, *label.states))
         other = index.setdefault(key, entry)
         return "" if other is entry else f"is already the label or name of {other.label}"
 

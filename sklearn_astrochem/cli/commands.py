@@ -27,7 +27,10 @@ from sklearn_astrochem.table.columns import COLUMNS
 from sklearn_astrochem.table.sightings import PER_COMPONENT
 from sklearn_astrochem.table.sites import UNNAMED
 
-_PUBLISHED = {"tmc1": ("TMC-1", partial(load_tmc1, limits=True)), "orion-kl": ("Orion KL", fetch_orion_kl)}
+_PUBLISHED: dict[str, tuple[str, Any]] = {
+    "tmc1": ("TMC-1", partial(load_tmc1, limits=True)),
+    "orion-kl": ("Orion KL", fetch_orion_kl),
+}
 _TERMINAL_COLUMNS = (
     "label",
     "name",

@@ -96,7 +96,7 @@ class Atlas:
             table.numbers(ERROR, 0).tolist(),
             [NAMES[side] for side in table.limits()],
         )
-        added = (Measurement(name, kind or name, *row, 0, "") for row in zip(*columns, strict=True))  # type: ignore[call-arg, arg-type]
+        added = (Measurement(name, kind or name, *row, 0, "") for row in zip(*columns, strict=True))
         return replace(self, measurements=(*self.measurements, *added))
 
     def without_molecules(self, molecules: Any) -> Self:

@@ -161,7 +161,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             self.embedder_ = clone_embedder("vicgae" if self.embedder is None else self.embedder).fit(
                 smiles_series(table.smiles())
             )
-        self._seed = draw_seed(self.random_state)
+        self._seed = draw_seed(self.random_state) if self.method == "stoned" else 0
         return self
 
     @answers_probes

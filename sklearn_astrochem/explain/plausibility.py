@@ -14,7 +14,7 @@ from sklearn_astrochem.spectra.properties import records_for
 # Up to this many heavy atoms, nearly any shape exists in space: ozone, cyclic SiC2, cyclic C3H.
 _TINY = 3
 # In kJ/mol above the most stable isomer. Most isomers known in space lie below this.
-_HIGHEST_GAP = 80
+_HIGHEST_GAP = 90
 
 _ABSURD_CHAINS = Chem.MolFromSmarts("[$([#8]~[#8]~[#8]),$([#7,#8]~!@[#7,#8]~!@[#7,#8]~!@[#7,#8])]")
 _OVERLOADED = Chem.MolFromSmarts(
@@ -46,9 +46,10 @@ def is_plausible(species: Species) -> bool:
 
 
 def could_exist(species: Sequence[Species]) -> NDArray[np.bool_]:
-    """Say which are molecules, not atoms, and are near their most stable isomer without being carbenes."""
+    """Say which are molecules, not atoms, and are surely near their most stable isomer without being carbenes."""
     is_molecule = np.array([one.atoms.total() > 1 and count_of(one, "unpaired") < 2 for one in species], bool)
-    return is_molecule & (records_for(species)["isomer_gap"] <= _HIGHEST_GAP)
+    records = records_for(species)
+    return is_molecule & (records["isomer_gap"] + 2 * records["energy_error"] <= _HIGHEST_GAP)
 
 
 def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:

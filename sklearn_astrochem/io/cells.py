@@ -28,7 +28,8 @@ class ColumnParser:
 
     def __init__(self, raw: RawTable, options: Options) -> None:
         self.raw, self.options, self.index = raw, options, raw.cells.index
-        self.headers = assign_columns(raw.headers, options.columns, options.ignore)
+        reference = [options.reference] if isinstance(options.reference, str) else []
+        self.headers = assign_columns(raw.headers, options.columns, [*options.ignore, *reference])
         self.all_headers = [Header.read(position, text) for position, text in enumerate(raw.headers)]
         self.ignored = [header for text in options.ignore for header in find_headers(self.all_headers, text)]
         self.faults: list[Fault] = []

@@ -27,6 +27,7 @@ FILE_COLUMNS = COLUMNS | {
 }
 MOLECULE_COLUMNS, VALUE_COLUMNS = ("smiles", "selfies", "species"), (TARGET, LINEAR, ABUNDANCE)
 
+_RATIO_UNITS = {",?(?:%|/cent)(?:of.*)?": 0.01, "ppm": 1e-6, "ppb": 1e-9}
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
 _BARE_ERROR = rf"(?:err|errors?|sigma|sig|unc|uncertainty|std){_DIRECTION}|[ed]|delta"
 _ABUNDANCE_ERROR = rf"(?:e|d|err|error|sigma)(?:{LOG})?(?:x|abundance)|(?:{LOG})?(?:x|abundance)(?:err|error)"
@@ -79,7 +80,7 @@ def _split(text: str) -> tuple[str, str]:
     tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
     # What N is the column of, as in N(X), is no unit.
     tidy = re.sub(r"\((x|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)
-    name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|{_GLUED_UNIT}", tidy, maxsplit=1)
+    name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|(?=x ?10)|{_GLUED_UNIT}", tidy, maxsplit=1)
     return re.sub(r"[\W_]", "", name), "".join(unit)
 
 
@@ -92,7 +93,8 @@ def _kind(header: Header) -> tuple[str, int] | None:
                     (header.denominator and "/" in header.unit) or "%" in header.unit
                 )
                 is_size = name == "source" and re.search(r"arc|deg|pc|au|[\"'′″]", header.unit)
-                return None if is_size else (ABUNDANCE if is_ratio else name, rank)
+                is_hydrogen = name in (TARGET, LINEAR) and re.match(r"\(h_?2?\)", header.unit)
+                return None if is_size or is_hydrogen else (ABUNDANCE if is_ratio else name, rank)
     return None
 
 
@@ -113,6 +115,8 @@ def assign_columns(texts: Sequence[str], overrides: Overrides, ignore: Sequence[
     for name in (name for name in FILE_COLUMNS if name not in settled):
         if ranks := {header: rank for header, (kind, rank) in kinds.items() if kind == name}:
             best = [header for header, rank in ranks.items() if rank == min(ranks.values())]
+            # Beside N, n is a count or a volume density.
+            best = [one for one in best if one.text.strip("$") != "n"] or best
             if len(best) == 1 or name != ABUNDANCE or not found.keys() & {TARGET, LINEAR}:
                 found[name] = _only(name, best)
     value = next((name for name in VALUE_COLUMNS if name in found), None)
@@ -167,11 +171,16 @@ def unit_factor(name: str, header: Header) -> float | None:
     unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", unit)
     power = _FACTOR.search(unit)
     scale = 10.0 ** int(power[1]) if power else 1.0
+    if name == ABUNDANCE and (scale > 1 or re.search(r"x ?100", header.unit)):
+        raise ValueError(
+            f"The values of {header.text!r} may have been multiplied by that factor, or have to be. "
+            "State their unit, as in X (10^-9) or X (%)."
+        )
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
     if unit in ("", "/", "+", "-"):
         return scale if power else None
     wanted = FILE_COLUMNS[name].unit
-    for pattern, factor in (wanted.factors if wanted else {",?(?:%|/cent)": 0.01}).items():
+    for pattern, factor in (wanted.factors if wanted else _RATIO_UNITS).items():
         if re.fullmatch(pattern, unit):
             return scale * factor
     raise ValueError(

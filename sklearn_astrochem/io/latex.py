@@ -11,9 +11,13 @@ _OPENING = re.compile(r"\\begin\{(?P<kind>(?:tabular|deluxetable|longtable|plano
 _ARGUMENTS = re.compile(rf"\s*{_OPTION}(?:{_GROUP})?{_OPTION}(?:{_GROUP})?")
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _NOTE = re.compile(
-    rf"\\(?:tablecaption|caption|tablecomments|tablerefs|tablefoot){_OPTION}\s*(?P<words>{_GROUP})"
-    rf"|\\(?:tablenotetext|tablefoottext)\{{(?P<mark>[^{{}}]*)\}}\s*(?P<note>{_GROUP})"
+    rf"\\(?:tablecaption|caption|tablecomments|tablerefs|tablenotetext\{{[^{{}}]*\}}){_OPTION}\s*{_GROUP}"
 )
+# Where a footnote starts, with its mark.
+_FOOTNOTE = re.compile(
+    r"\\(?:tablenotetext|tablefoottext)\{([^{}]*)\}|\\item\[([^\]]*)\]|(?<![\w}$])\$\^\{?\(?([a-z*]|\\d?dagger)\)?\}?\$"
+)
+_HEADING = re.compile(rf"\\(?:cutinhead|sidehead)\s*({_GROUP})")
 _LAYOUT = re.compile(
     rf"\\(?:label|tabletypesize|tablewidth|tablecolumns|tablenum|noalign|cline|[vh]space\*?|[vh]?phantom)\s*{_GROUP}"
     rf"|\\cmidrule(?:\(\w*\))?{_GROUP}|\\(?:addlinespace|(?:top|mid|bottom)rule){_OPTION}"
@@ -32,28 +36,30 @@ def is_latex(text: str) -> bool:
 
 
 def split_latex(text: str) -> dict[str, tuple[list[Line], list[Skipped]]]:
-    """Return each table's lines, with the captions and notes of the file."""
-    text = _COMMENT.sub("", text.replace("\r\n", "\n"))
-    notes = [
-        Skipped(text.count("\n", 0, one.start()) + 1, _note_text(one), "note" if one["mark"] else "caption")
-        for one in _NOTE.finditer(text)
-    ]
-    tables = {}
+    """Return each table's lines, with its captions and notes."""
+    text, tables = _COMMENT.sub("", text.replace("\r\n", "\n")), {}
     for opening in _OPENING.finditer(text):
         number, end = text.count("\n", 0, opening.start()) + 1, text.find(rf"\end{{{opening['kind']}}}", opening.end())
         if end < 0:
             raise ValueError(f"The {opening['kind']} that begins in line {number} has no end.")
         body = _ARGUMENTS.sub(_line_breaks, text[opening.end() : end], count=1)
-        body = _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body))
+        # Notes lie in the table environment round this one, or if there is none, anywhere in the file.
+        before, after = text[: opening.start()].rpartition(r"\begin{table")[2], text[end:].partition(r"\end{table}")[0]
+        notes = list(_notes([before, *(one[0] for one in _NOTE.finditer(body)), after.partition("}")[2]], number))
+        body = _HEADING.sub(lambda one: rf"{one[1][1:-1]} \\", _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body)))
         tables[f"line {number}"] = list(_lines(_HEAD.sub(lambda head: head[1][1:-1], body), number)), notes
     if not tables:
         raise ValueError("The only LaTeX table is commented out.")
     return tables
 
 
-def _note_text(found: re.Match[str]) -> str:
-    words = " ".join((found["words"] or found["note"])[1:-1].split())
-    return f"^{found['mark']} {words}" if found["mark"] else words
+def _notes(texts: list[str], number: int) -> Iterator[Skipped]:
+    for text in texts:
+        marked = _FOOTNOTE.sub(lambda one: f"\0^{''.join(filter(None, one.groups())).strip('$^')} ", text)
+        for piece in marked.split("\0"):
+            words = " ".join(re.sub(r"\\(?:table\w+|caption|centering|(?:begin|end|label)\{.*?\})", " ", piece).split())
+            if re.search(r"[A-Za-z]{3}", words):
+                yield Skipped(number, words, "note" if words.startswith("^") else "caption")
 
 
 def _line_breaks(found: re.Match[str]) -> str:
@@ -79,5 +85,5 @@ def _lines(body: str, number: int) -> Iterator[Line]:
 
 
 def _cell_text(cell: str) -> str:
-    cell = _WRAPPER.sub(lambda found: found[1][1:-1], _MARK.sub(r"^{\1}", cell))
+    cell = _WRAPPER.sub(lambda found: found[1][1:-1], _MARK.sub(lambda one: f"^{{#{one[1].strip('$^')}}}", cell))
     return " ".join(re.sub(r"\\([&%#_])", r"\1", cell.replace("~", " ")).split())

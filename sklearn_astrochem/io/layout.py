@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -19,7 +19,11 @@ _RULE = re.compile(r"[-=:+| ]*|```\w*")
 _COMMENT_MARK = re.compile(r"(?:#|%|//)+")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
-_NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}")
+_NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}[^,;]* ")
+# A heading that named a place would matter, so only those of groups of molecules are passed over.
+_HEADING = re.compile(
+    r"(?i)bearing|species|molecules|carbons|isotopolog|\b(?:cat|an)?ions|radicals|chains|detect|limits"
+)
 _UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
 _NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
 
@@ -83,12 +87,13 @@ class _Body:
         return len({self.written[at] for at in self.values}) < len(self.values)
 
     def add_groups(self, cells: list[str]) -> None:
-        """Add to each repeated header the name that spans it in the line above."""
-        groups = accumulate([*cells, *[""] * len(self.written)], lambda left, cell: cell or left)
-        self.headers = [
-            f"{header} ({group})" if group and self.written.count(header) > 1 else header
-            for header, group in zip(self.written, groups, strict=False)
-        ]
+        """Add to each repeated header the name that spans it in the line above, which also names any blank one."""
+        self.headers, group = [], ""
+        for header, above in zip(self.written, [*cells, *[""] * len(self.written)], strict=False):
+            group = above or group
+            is_repeated = header and self.written.count(header) > 1
+            self.headers.append(f"{header} ({group})" if group and is_repeated else header or above)
+        self.molecules = positions_of_molecules(self.headers, self.overrides)
 
     def fits(self, cells: list[str]) -> bool:
         """Whether a line has a molecule and a number where the rows have them."""
@@ -117,6 +122,8 @@ class _Body:
                 reason = "comment"
             elif _NOTE.match(cells[0]) and not self.fits(cells):
                 reason = "note"
+            elif width > 1 and not any(cells[1:]) and _HEADING.search(cells[0]):
+                reason = "heading"
             elif self._is_header(cells):
                 problems.append((line.number, str(line), "is a second header; a file holds one table"))
             elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
@@ -144,6 +151,8 @@ class _Body:
     def _take_units(self, line: Line) -> bool:
         """If a line names units and no molecule, add them to the headers."""
         cells = _unmarked(line.cells, self.by_spaces)
+        # A header may span both lines.
+        cells = ["" if [cell] == self.written[at : at + 1] else cell for at, cell in enumerate(cells)]
         if not any(map(_UNIT.fullmatch, cells)) or any(is_number(cell) and not _UNIT.fullmatch(cell) for cell in cells):
             return False
         if (

@@ -16,7 +16,8 @@ _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SYMBOLS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"\\cdots", "..."), (r"[−–—]", "-"), (r"\+/?-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
+        (r"\\cdots", "..."), (r"\\textsuperscript", "^"),
+        (r"[−–—]", "-"), (r"\+/?-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
         (r"[≤≲⩽]|<=|<~|\\(?:lesssim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
         (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),
         (r"\\(?:simeq|sim|approx)|[∼≈≃]", "~"),
@@ -24,12 +25,13 @@ _SYMBOLS = [
         (r"[${}]|\\[,;!]", ""), (r"\\ ", " "),
     ]
 ]  # fmt: skip
+# A mark from a LaTeX command is written ^{#2}, so that it cannot be taken for a power.
 _MARKS = re.compile(
     r"\$?\^\{?(?:\\(?:rm|mathrm|it) ?)?\{?\(?"
-    r"(?P<letters>[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\])"
+    r"(?P<letters>#[^{}]*|[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\}])"
     r"|(?P<signs>[†‡§ᵃᵇᶜᵈᵉᶠᵍ]+)"
 )
-_FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed)\)|fixed|\*)$", re.IGNORECASE)
+_FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed|\$?\d ?\$?(?:σ|\\?sigma)\$?)\)|fixed|\*)$", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[(?P<square>[^\[\]]*)\]|\((?P<round>[^()]*)\)")
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)"
 _PLAIN_NUMBER = re.compile(r"(?:\d+|\d+\.(?!\d{3}$)\d*)(?:[eE][+-]?\d{1,2})?")
@@ -79,10 +81,11 @@ def without_marks(text: str) -> str:
     return _MARKS.sub("", text).strip()
 
 
-def marks_of(text: str) -> str:
-    """Return the letters and signs of a cell's footnote marks."""
-    found = "".join(one["letters"] or one["signs"] for one in _MARKS.finditer(text))
-    return unicodedata.normalize("NFKC", found) + ("*" if text.endswith("*") else "")
+def marks_of(text: str) -> set[str]:
+    """Return a cell's footnote marks."""
+    letters = [mark.strip("# ") for one in _MARKS.finditer(text) for mark in (one["letters"] or "").split(",")]
+    signs = unicodedata.normalize("NFKC", "".join(one["signs"] or "" for one in _MARKS.finditer(text)))
+    return {*letters, *signs, *("*" if text.endswith("*") else "")} - {""}
 
 
 def is_number(cell: str) -> bool:

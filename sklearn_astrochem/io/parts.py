@@ -36,7 +36,10 @@ def sum_parts(frame: pd.DataFrame, catalogue: Catalogue) -> tuple[pd.DataFrame, 
         own = parts.iloc[rows]
         if not (key[-1] and own.any()):
             continue
-        if not own.all():
+        if not own.all() and limits_in(frame.loc[own.index[own == ""]]).all():
+            words = f"is a part of a species whose whole is only a limit; give their total, {_KEEP}"
+            findings += [Finding(numbers[row], INVALID_VALUE, words) for row in own.index[own != ""]]
+        elif not own.all():
             is_kept[own.index[own != ""]] = False
             words = f"is left out, since row {numbers[own.index[own == ''][0]]} has the whole species"
             findings += [Finding(numbers[row], PART, words) for row in own.index[own != ""]]

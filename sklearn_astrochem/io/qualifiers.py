@@ -7,21 +7,22 @@ import pandas as pd
 
 from sklearn_astrochem._tables import quote
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
-from sklearn_astrochem.io.headers import VALUE_COLUMNS, Header
-from sklearn_astrochem.io.numbers import MISSING, marks_of, plain
+from sklearn_astrochem.io.headers import Header
+from sklearn_astrochem.io.notes import LIMIT_WORDS
+from sklearn_astrochem.io.numbers import MISSING, plain
 from sklearn_astrochem.io.states import VIBRATION, is_understood
 from sklearn_astrochem.table.columns import DENSITY, LOG
-from sklearn_astrochem.table.limits import DETECTION, limits_in
 
-_LIMIT_WORDS = r"(?:upper|lower)[- _.]?(?:lim|bound)|\bup\.? ?lim|\bu\.?l\b|no[nt]?[- _]?detect|undetect|not seen"
-_LIMIT_CELL = re.compile(rf"{_LIMIT_WORDS}|^(?:[<>]|upper|lower|limit|lim|n\.?d\.?|ll|censored)$|< ?\d ?(?:σ|sig)")
+_LIMIT_CELL = re.compile(
+    rf"{LIMIT_WORDS}|^(?:[<>u]|upper|lower|limit|lim|n\.?d\.?|ll|censored)$|< ?\d ?(?:σ|sig)|\bno lines?\b"
+)
 _STATE_WORDS = r"\b(?:ortho|para|vib\w*|excited|conformer|[ae][- ](?:type|state|species))\b"
 _PLAIN_FLAG = r"0|no?|f|false|d|det\w*|ok|good|b|blend\w*"
 # What a column may mean, the headers that suggest it, the cells that are harmless there, and those that never are.
 _DOUBTS = [
     (
         "seems to mark limits",
-        rf"(?!.*blend).*(?:limit|lim$|censor|flag|nondet).*|f(?:{LOG})?{DENSITY}",
+        rf"(?!.*(?:blend|qual)).*(?:limit|lim$|censor|flag|nondet).*|f(?:{LOG})?{DENSITY}",
         _PLAIN_FLAG,
         _LIMIT_CELL,
     ),
@@ -34,22 +35,21 @@ _DOUBTS = [
     (
         "seems to name states or forms, which are read only from labels",
         r"(?:nuclear)?spin(?:state|isomer|species)?|sym(?:metry)?|conformer|isomer|isotope|charge|state|vt|v\d",
-        r"0|(?:v\w* ?= ?0)|gs|ground(?: state)?|total|all|main|neutral",
+        r"0|(?:v\w* ?= ?0)|gs|ground(?: state)?|total|all|main|neutral|linear|.*symm.*|.* top|[cd][\ds∞].?",
         re.compile(r"^(?:ortho|para)$"),
     ),
 ]
-_OTHER_UNITS = {"cm^-2": r"(?<![a-z])m\W{0,2}-2|per square met", "km/s": r"(?<![a-z])m ?(?:/ ?s\b|s\W{0,2}-1)"}
+_PARTS = ({"a", "e"}, {"o", "p"})
 
 
-def refuse_qualifiers(cells: ColumnParser, frame: pd.DataFrame) -> None:
-    """Look through the unused columns, the labels and the skipped lines."""
-    is_value = limits_in(frame) == DETECTION
+def refuse_qualifiers(cells: ColumnParser, frame: pd.DataFrame, is_value: np.ndarray) -> None:
+    """Look through the unused columns and the labels."""
     for header in cells.unused():
         if header not in cells.ignored:
             _check_column(cells, header, frame, is_value)
     if "species" in cells:
         labels = frame["species"].fillna("")
-        says_limit = each_distinct(labels, lambda text: bool(re.search(_LIMIT_WORDS, text.lower())))
+        says_limit = each_distinct(labels, lambda text: bool(re.search(LIMIT_WORDS, text.lower())))
         cells.note("species", says_limit & is_value, "speaks of a limit; write the value as <1e12")
         says_state = each_distinct(
             labels, lambda text: bool(re.search(_STATE_WORDS, text.lower()) and not is_understood(text))
@@ -58,7 +58,6 @@ def refuse_qualifiers(cells: ColumnParser, frame: pd.DataFrame) -> None:
             cells.note(
                 "species", says_state, "names a state that is not understood; write it as in o-H2CO or HC3N v7=1"
             )
-    _check_skipped_lines(cells, is_value)
 
 
 def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_value: np.ndarray) -> None:
@@ -72,6 +71,11 @@ def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_v
             text = plain(cell)
             if text not in MISSING and (telling.search(text) or (is_suggestive and not re.fullmatch(harmless, text))):
                 raise _doubt(header, written, cell, meaning)
+    words = {} if is_numeric or "qual" in header.name else {plain(cell): cell for cell in written.unique()}
+    if words.keys() - MISSING in _PARTS:
+        raise _doubt(
+            header, written, words.get("e") or words["p"], "seems to name spin states, which are read only from labels"
+        )
     if "vibrational_state" not in {*frame, *cells.options.columns} and not is_numeric:
         for cell in written.unique():
             if any(map(int, re.findall(VIBRATION, cell[:80]))) and not re.search(r"=\s*\d+\.\d|km", cell):
@@ -84,33 +88,3 @@ def _doubt(header: Header, written: pd.Series, cell: str, meaning: str) -> Value
         f"The column {header.text!r} {meaning}: row {written.index[written == cell][0]} has {quote(cell)}. "
         f"{advice}If it does not bear on the column densities, set ignore={header.text!r}."
     )
-
-
-def _check_skipped_lines(cells: ColumnParser, is_value: np.ndarray) -> None:
-    value = next(name for name in VALUE_COLUMNS if name in cells)
-    marked = [name for name in (value, "species") if name in cells]
-    for number, text, reason in cells.raw.skipped:
-        words = plain(text[:500])
-        for name, unit in cells.units.items():
-            other = _OTHER_UNITS.get(unit.removeprefix("log10 of "))
-            if other and not cells.headers[name].unit and reason != "units" and re.search(other, words):
-                raise ValueError(
-                    f"Line {number}, {quote(text)}, names a unit. State it in the header {cells.headers[name].text!r}."
-                )
-        if reason not in ("comment", "note") or "limit" in cells.options.columns or not re.search(_LIMIT_WORDS, words):
-            continue
-        if found := re.match(r"[#%\s]*(?:[\^(]+(?P<letter>[a-z])\)?|(?P<sign>[*†‡]))\s", re.sub("[${}]", "", text)):
-            for name in marked:
-                has_mark = each_distinct(cells[name], marks_of).str.contains(
-                    found["letter"] or found["sign"], regex=False
-                )
-                cells.note(
-                    name,
-                    has_mark & is_value,
-                    f"has a note, in line {number}, that speaks of a limit; write it as <1e12",
-                )
-        elif (below := cells.index > number).any() and is_value[below].all() and not below.all():
-            raise ValueError(
-                f"Line {number}, {quote(text)}, speaks of limits, but no row below it is one. "
-                "Write them as <1e12. If there are none, pass columns={'limit': None}."
-            )

@@ -1,5 +1,6 @@
 """The column density that abundances are relative to."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.sites import name_key
 
 _LEAST, _MOST = 1e6, 1e27
+_MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*[)\]]?")  # as in N(H2)
 
 
 def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) -> Array:
@@ -21,8 +23,9 @@ def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) ->
     sources, environments = (list(map(name_key, text_column(frame, name))) for name in ("source", "environment"))
     if isinstance(given, str):
         cells.headers["reference"] = column = find_headers(cells.all_headers, given)[0]
-        values = cells.numbers("reference", "exponent")[0]
-        factor = unit_factor(LINEAR, column._replace(unit=column.unit.replace("(h2)", "").replace("h2", ""))) or 1
+        values, _, sides = cells.numbers("reference", "exponent")
+        cells.note("reference", sides, "is a limit, and so no reference")
+        factor = unit_factor(LINEAR, column._replace(unit=_MOLECULE.sub("", column.unit))) or 1
         logs = np.log10(factor) + (values if column.is_logarithm else np.log10(np.where(values > 0, values, np.nan)))
     elif isinstance(given, Mapping):
         by_name = {name_key(str(name)): _log(value) for name, value in given.items()}

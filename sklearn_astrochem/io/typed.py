@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklearn_astrochem.io.raw import RawTable, as_text
+from sklearn_astrochem.io.headers import VALUE_COLUMNS, standard_name
+from sklearn_astrochem.io.raw import RawTable, Skipped, as_text
 
 Table = TypeVar("Table")
 
@@ -38,7 +39,14 @@ def from_astropy(table: Any, names: Sequence[str] | None) -> RawTable:
         is_masked = np.ma.getmaskarray(table[name]) if np.ndim(values) == 1 else False
         headers.append(f"{name} ({unit})" if unit else name)
         columns[position] = pd.Series(values.tolist(), dtype=object).mask(np.broadcast_to(is_masked, len(values)))
-    return from_frame(pd.DataFrame(columns), names or headers)
+    described = [(name, getattr(table[name].info, "description", None) or "") for name in table.colnames]
+    # What describes a column of flags is no note on the values.
+    notes = [
+        Skipped(0, f"{name}: {words}", "description")
+        for name, words in described
+        if standard_name(name) in VALUE_COLUMNS and "limit" in words.lower()
+    ]
+    return from_frame(pd.DataFrame(columns), names or headers)._replace(skipped=tuple(notes))
 
 
 def _converted(column: Any) -> tuple[np.ndarray, str]:

@@ -11,12 +11,13 @@ from sklearn_astrochem.catalogue.comparing import either_way, labels_to_smiles
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.density import read_density
 from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, unit_factor
+from sklearn_astrochem.io.notes import refuse_notes
 from sklearn_astrochem.io.numbers import MISSING, plain, without_marks
 from sklearn_astrochem.io.qualifiers import refuse_qualifiers
 from sklearn_astrochem.io.states import VIBRATION, vibration_of
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
-from sklearn_astrochem.table.limits import DETECTION, FLAGS, is_limit_header
+from sklearn_astrochem.table.limits import DETECTION, FLAGS, is_limit_header, limits_in
 
 HYDROGEN = Species.from_smiles("[H][H]")
 _CITATION = re.compile(
@@ -25,6 +26,7 @@ _CITATION = re.compile(
     r"|(?i:^this (?:work|paper|study)$)|\\cite|^(?:19|20)\d\d[A-Za-z&]+\.\."
 )
 _DITTO = ("idem", "id.", "ditto", "do.", "same", '"', "''", "〃", "”", "″")
+_BOTH_PARTS = re.compile(r"[\s,_-]+\(?(?:A ?\+ ?E|E ?\+ ?A|o ?\+ ?p|ortho ?\+ ?para)\)?$")
 _PLACES = ("source", "environment")
 
 
@@ -53,7 +55,9 @@ def standard_columns(cells: ColumnParser) -> pd.DataFrame:
             frame["vibrational_state"] = np.where(quanta > 0, np.where(stated > 0, stated, quanta), stated)
     density = read_density(cells, frame, is_hydrogen(frame)) if any(name in cells for name in VALUE_COLUMNS) else {}
     if density:
-        refuse_qualifiers(cells, frame.assign(**density))
+        is_value = limits_in(frame.assign(**density)) == DETECTION
+        refuse_qualifiers(cells, frame, is_value)
+        refuse_notes(cells, is_value)
     others = {}
     for header in cells.unused():
         is_reserved = header.text.lower() in (*COLUMNS, TARGET) or is_limit_header(header.name)
@@ -103,6 +107,8 @@ def _text(cells: ColumnParser, name: str) -> pd.Series:
     """Return a column of names without footnote marks, and with each ditto filled in."""
     texts = cells[name] if name in ("smiles", "selfies") else each_distinct(cells[name], without_marks)
     is_ditto = texts.str.lower().isin(_DITTO) if len(texts) else np.zeros(0, bool)
+    if name == "species":
+        texts = each_distinct(texts, lambda text: _BOTH_PARTS.sub("", text))
     if name in _PLACES:
         texts = texts.mask(texts.isin(["-", "--", "–", "—", "...", "\\nodata"]), "")
     if not is_ditto.any():

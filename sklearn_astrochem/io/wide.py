@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.io.cells import each_distinct
 from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, Header, standard_name, unit_factor
-from sklearn_astrochem.io.numbers import MISSING, NumberError, is_number, plain, read_number, without_marks
+from sklearn_astrochem.io.numbers import MISSING, NumberError, decimal_mark, plain, read_number, without_marks
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.table.columns import CONDITIONS, ERROR
@@ -19,6 +19,11 @@ _NO_PLACE = re.compile(
     r"(?:non)?\W?lte|lvg|radex|rd|thin|thick|fit|model\w*|obs\w*|pred\w*|calc\w*|min|max|up(?:per)?|low(?:er)?|ortho|para"
     r"|[opeul]|beam|source|corr\w*|this work|lit\w*|h2?|co|tot\w*|err\w*|old|new|[\d.]+ ?k|.*et al.*"
 )
+_OTHER_QUANTITY = (
+    r"mean|average|median|sum|ratio|nh2?|ncrit|freq\w*|nu|ν|e(?:u|up|upper)|tau|refs?|references?|notes?|no"
+)
+_ERROR = r"\w*(?:err|error|unc|sigma)|e"
+_PLACE_AND_UNIT = re.compile(r"^(.*?)\s*([(\[].*(?:m|10|Hz|K\W|%).*)?$", re.DOTALL)
 _PLAUSIBLE = (1e8, 1e25)
 
 
@@ -56,29 +61,41 @@ def _columns_by_place(raw: RawTable, options: Options) -> dict[str, dict[int, st
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for position, text in offered.items():
         place, rest = _split(text)
-        if place and (options.wide or not _NO_PLACE.fullmatch(place.lower())):
+        if place:
             found[place][position] = rest
     found = {
         place: own for place, own in found.items() if any(standard_name(text) in VALUE_COLUMNS for text in own.values())
     }
+    found.pop("H2", None)
     has_plain_values = any(_is_plain(text, VALUE_COLUMNS) for text in offered.values())
-    if found and (options.wide or (len(found) > 1 and not has_plain_values)):
+    is_sure = len(found) > 1 and not has_plain_values and not any(_NO_PLACE.fullmatch(one.lower()) for one in found)
+    if found and (options.wide or is_sure):
         return found
     if any(standard_name(text) in VALUE_COLUMNS for text in offered.values()) and not options.wide:
         return {}
-    # Headers may also be the places alone, with or without a unit.
-    bare = {
-        at: text for at, text in offered.items() if text and standard_name(text) not in (*MOLECULE_COLUMNS, *_PER_PLACE)
-    }
-    bare = {at: text for at, text in bare.items() if _holds_densities(raw.cells[at], is_declared=bool(options.wide))}
-    if options.wide and not bare:
+    return _bare_places(raw, offered, is_declared=bool(options.wide))
+
+
+def _bare_places(raw: RawTable, offered: dict[int, str], *, is_declared: bool) -> dict[str, dict[int, str]]:
+    """Find the columns whose header is a place alone, perhaps with a unit, and the errors that follow them."""
+    places: dict[str, dict[int, str]] = {}
+    for position, text in offered.items():
+        header = Header.read(position, text)
+        if standard_name(text) in (*MOLECULE_COLUMNS, *_PER_PLACE) or header.matches(_OTHER_QUANTITY):
+            continue
+        if places and header.matches(_ERROR) and position - 1 in (last := list(places.values())[-1]):
+            last[position] = f"N_err {header.unit}".strip()
+            continue
+        place, unit = _PLACE_AND_UNIT.findall(without_marks(text))[0]
+        if _is_plain(f"N {unit}", VALUE_COLUMNS) and any(
+            _is_density(cell, is_declared) for cell in raw.cells[position].unique()
+        ):
+            if not place or place in places or (_NO_PLACE.fullmatch(place.lower()) and not is_declared):
+                return {}
+            places[place] = {position: f"N {unit}".strip()}
+    if is_declared and not places:
         raise ValueError(f"wide= is set, but no column of {raw.headers} holds the values of a place.")
-    named = {
-        at: re.fullmatch(r"(?P<place>.+?)\s*(?P<unit>[(\[].*(?:m|10).*)?", text, re.DOTALL) for at, text in bare.items()
-    }
-    places = {one["place"]: {at: f"N {one['unit'] or ''}".strip()} for at, one in named.items() if one}
-    is_sure = len(places) > 1 and not any(map(_NO_PLACE.fullmatch, map(str.lower, places)))
-    return places if len(places) == len(bare) and (options.wide or is_sure) else {}
+    return places if is_declared or len(places) > 1 else {}
 
 
 def _split(text: str) -> tuple[str, str]:
@@ -107,12 +124,9 @@ def _is_plain(text: str, names: tuple[str, ...]) -> bool:
     return True
 
 
-def _holds_densities(texts: pd.Series, *, is_declared: bool) -> bool:
-    filled = [text for text in texts.unique() if plain(text) not in MISSING]
-    if is_declared:
-        return any(map(is_number, filled))
+def _is_density(cell: str, is_declared: bool) -> bool:
     try:
-        values = [read_number(text, None, "exponent").value for text in filled]
+        value = read_number(cell, decimal_mark([cell]) or ".", "exponent").value
     except NumberError:
         return False
-    return bool(values) and all(_PLAUSIBLE[0] < value < _PLAUSIBLE[1] for value in values)
+    return value > 0 if is_declared else _PLAUSIBLE[0] < value < _PLAUSIBLE[1]

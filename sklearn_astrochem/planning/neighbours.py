@@ -28,7 +28,7 @@ def close_neighbours(detected: Sequence[Species]) -> dict[Species, str]:
     alphabet = Alphabet.from_species(families, isotopes=False)
     parts = set().union(*(_parts(one.graph()) for one in families))
     kinds = {(one.charge, count_of(one, "radical")) for one in families}
-    drafts, support = {}, Counter[Any]()
+    drafts, support = dict[Any, Draft](), Counter[Any]()
     with quiet_rdkit():
         for base in sorted(families, key=lambda one: one.size)[:_MOST_BASES]:
             made = {edit.draft.sketch(): edit.draft for edit in islice(Editor(base, alphabet).edits(), _MOST_EDITS)}

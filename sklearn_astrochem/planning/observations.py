@@ -38,7 +38,7 @@ def observation_for(
         assumed.insert(0, "the band")
     if "rms" in given:
         return Observation(**values), _sentence(assumed)
-    nominal = Observation(**{"hours": 1} | values, t_sys=_NOMINAL_T_SYS)
+    nominal = Observation(**values | {"hours": given.get("hours", 1)}, t_sys=_NOMINAL_T_SYS)
     assumed.append(f"a system temperature of {_NOMINAL_T_SYS} K")
     if "hours" in given:
         return nominal, _sentence(assumed)

@@ -160,7 +160,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         unseen = _out_of_bag(samples, predictions, len(y))
         self.oob_prediction_ = unseen["mean"].to_numpy()
         scored = np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0)
-        self.oob_score_, self._calibration, self._new_species = np.nan, None, None
+        self.oob_score_, self._calibration = np.nan, None
+        self._new_species: tuple[KnownSpecies, Calibration] | None = None
         if scored.sum() >= MIN_ROWS:
             self.oob_score_ = float(r2_score(y[scored], self.oob_prediction_[scored], sample_weight=weights[scored]))
             errors = np.where(scored, y - self.oob_prediction_, np.nan)

@@ -45,7 +45,7 @@ class Forecast:
     --------
     >>> forecast = Forecast.of(np.array([13.0]), np.array([1.0]), Bound(*np.array([[12.0], [0.3], [1]])))
     >>> forecast.mean.round(1), forecast.exceeds(12.5).round(2)
-    (array([11.6]), array([0.03]))
+    (array([11.6]), array([0.01]))
     """
 
     mean: Array

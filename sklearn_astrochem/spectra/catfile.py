@@ -201,14 +201,15 @@ def _fitted_partition(table: pd.DataFrame, name: str) -> Array:
     _, ka, kc = (by_level.index.get_level_values(level).to_numpy() for level in range(3))
     if is_symmetric:
         by_level = by_level.div(np.where(ka > 0, 2, 1), axis=0)
-    classes, table_classes = (
-        _spin_class(*pair, is_linear, is_symmetric) for pair in [(ka, kc), np.indices((rotor.PERIOD,) * 2)]
-    )
+    classes = _spin_class(ka, kc, is_linear, is_symmetric)
+    every_ka, every_kc = np.indices((rotor.PERIOD, rotor.PERIOD))
+    table_classes = _spin_class(every_ka, every_kc, is_linear, is_symmetric)
     weights = by_level.groupby(classes).quantile(0.75, interpolation="higher")
-    return sum(
+    parts = [
         weight.to_numpy() * rotor.partition_function(abc, (table_classes == spin_class).astype(float), TEMPERATURES)
         for spin_class, weight in weights.iterrows()
-    )
+    ]
+    return np.sum(parts, axis=0)
 
 
 def _kind(table: pd.DataFrame) -> tuple[bool, bool]:

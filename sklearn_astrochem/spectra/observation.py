@@ -118,7 +118,7 @@ class Observation:
         key = "-".join(name.lower().replace("_", " ").split())
         if key not in PRESETS:
             raise ValueError(f"There is no preset {name!r}, only {list(PRESETS)}.")
-        preset = PRESETS[key] | ({"t_sys": None} if values.get("rms") is not None else {})
+        preset: dict[str, Any] = PRESETS[key] | ({"t_sys": None} if values.get("rms") is not None else {})
         if {"beam_size", "dish"} & values.keys():
             preset |= {"beam_size": None, "dish": None}
         return cls(**preset | values)

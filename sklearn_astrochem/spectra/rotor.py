@@ -68,7 +68,7 @@ def transitions(abc: Constants, dipoles: tuple[float, float, float], max_energy:
     if np.isinf(abc[0]):
         levels = levels_up_to(abc, max_j)
         upper = np.flatnonzero(levels.energy <= max_energy)[1:]
-        return Transitions(levels.take(upper), levels.take(upper - 1), levels.j[upper] * dipoles[0] ** 2)
+        return Transitions(levels.take(upper), levels.take(upper - 1), levels.j[upper].astype(float) * dipoles[0] ** 2)
     parts = list(_asymmetric(abc, dipoles, max_energy, min(max_j, MAX_J)))
     uppers, lowers, strengths = zip(*parts, strict=True)
     return Transitions(Levels.joined(uppers), Levels.joined(lowers), np.concatenate(strengths))

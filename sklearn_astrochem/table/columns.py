@@ -130,7 +130,7 @@ COLUMNS = {
         Role.MEASUREMENT,
         [
             rf"(?:is|(?:{LOG})?{DENSITY})?(?:(?:upper|lower|up)?lim(?:it)?s?(?:flag|type)?|ul)|l(?:{LOG})?{DENSITY}",
-            "(?:is)?(?:non|un|not)?det(?:ected|ections?)?|is(?:upper|lower)|upper",
+            "(?:is)?(?:non|un|not)?det(?:ected|ections?)?|seen|identified|is(?:upper|lower)|upper",
         ],
     ),
 }

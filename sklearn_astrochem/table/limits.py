@@ -37,7 +37,7 @@ def limit_meanings(name: str) -> tuple[dict[str, int], str]:
     if re.search("(?:non|un|not)det|up|lower|ul$", name):
         side = LOWER if "lower" in name else UPPER
         return SPELLINGS | {word: side if is_yes else DETECTION for word, is_yes in FLAGS.items()}, "yes, no or empty"
-    if "det" in name:
+    if re.search("det|seen|identified", name):
         # Beside ticks for the detections, a blank would mean the opposite of what it does elsewhere.
         words = {word: side for word, side in SPELLINGS.items() if word not in ("", "-", "none")}
         return words | {word: DETECTION if is_yes else UPPER for word, is_yes in FLAGS.items()}, "yes or no"

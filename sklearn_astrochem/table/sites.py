@@ -15,14 +15,15 @@ UNKNOWN = -1
 # In place of a name, this asks about a source or an environment that the inventory lacks.
 NEW = "(new)"
 UNNAMED = "unnamed"
+ALL_PLACES = "names of places"  # a key of DataFrame.attrs
 
 
 @dataclass(frozen=True)
 class Sites:
     """The (source, environment) pairs of an inventory, in order of first appearance.
 
-    Letter case does not matter, and a name is empty where the table gives none. `expected` has the categories
-    of categorical columns: a fold of cross-validation keeps those, even if it has no row of one.
+    Letter case does not matter, and a name is empty where the table gives none. `expected` has the names in
+    a loaded table's ``attrs`` and in categorical columns: a fold keeps those, even if it has no row of one.
     """
 
     pairs: list[tuple[str, str]]
@@ -41,6 +42,7 @@ class Sites:
             pairs.setdefault((first, name_key(environment)), (first, environment))
         categorical = frame.filter(["source", "environment"]).select_dtypes("category")
         expected = [name_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
+        expected += map(name_key, frame.attrs.get(ALL_PLACES, "").splitlines())
         return cls(list(pairs.values()), expected)
 
     @property

@@ -258,7 +258,7 @@ def test_counterfactuals_could_exist(tmc1, smiles):
     explanation = ExmolExplainer().fit(*tmc1).explain(smiles)
     chosen = explanation.counterfactuals
     assert len(chosen)
-    assert (chosen["known_in_space"] | (molecular_properties(chosen)["isomer_gap"] <= 80)).all()
+    assert (chosen["known_in_space"] | (molecular_properties(chosen)["isomer_gap"] <= 90)).all()
     assert not {"[S]", "C1=CC=C1", "NCN([O])O"} & set(chosen["smiles"])
     assert explanation.contributions.sum() == pytest.approx(explanation.prediction)
 

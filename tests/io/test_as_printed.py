@@ -32,6 +32,8 @@ H$^{13}$CO$^+$ & \nodata & $<0.1$ \\ % a remark
 \enddata
 \tablenotetext{a}{From a fit.}
 \end{deluxetable}"""
+TABULAR = r"""\begin{tabular}{lc} \multirow{2}{*}{Species} & $N$ \\ & (cm$^{-2}$) \\
+\multicolumn{2}{c}{N-bearing} \\ HCN & 1e13 \\ HNC & %s \end{tabular}"""
 GROUPED = r"""\begin{tabular}{l|cc|cc}\hline
  & \multicolumn{2}{c}{Core} & \multicolumn{2}{c}{Shell} \\
 Molecule & $T$ & $N$ & $T$ & $N$ \\ \hline
@@ -91,6 +93,8 @@ def assert_read(dataset, y, **columns):
         ("Molecule,N (TMC-1),N (L1544)\nHCN,1e13,<1e12", [13, 12], SECOND_IS_LIMIT | {"source": ["TMC-1", "L1544"]}),
         ("Molecule,B1,L483\nHCN,1e13,1e12\nCS,-,1e14", [13, 12, 14], {"source": ["B1", "L483", "L483"]}),
         ("Molecule,N_east (m-2),T_east,logN_west\nHCN,1e17,9,12", [13, 12], {"t_rot": [9, np.nan]}),
+        (TABULAR % r"1e12\tablefootmark{2}", [13, 12], {"limit": None}),
+        ("Molecule,B1,B1_err,B5,err,N_H2\nCS,1e13,1e12,1e12,1e11,1e22", [13, 12], {"source": ["B1", "B5"]}),
         (GROUPED, [13, 12], {"source": ["Core", "Shell"], "t_rot": [10, 20]}),
         # H2 and abundances.
         ("Molecule,N\nH2,1e22\nH2O,1e15", [15], {"species": ["H2O"]}),
@@ -115,7 +119,7 @@ def test_right_readings(read, text, y, columns):
         ("Molecule,X (N/N_H2)\nCH3OH,1e-7", {"reference": 1e23}, [16]),
         ("Molecule,N/N(CH3OH) (%)\nCH3OCHO,2", {"reference": 1e18}, [16.301]),
         ("Molecule,log X\nCH3OH,-7", {"reference": 1e27 / units.m**2}, [16]),
-        ("Molecule,X,N_H2\nCH3OH,1e-7,1e22", {"reference": "N_H2"}, [15]),
+        ("Molecule,X,N(H2)\nCH3OH,1e-7,1e22", {"reference": "N(H2)"}, [15]),
         ("Molecule,X (a1),X (b1)\nCS,1e-9,1e-9", {"reference": {"a1": 1e22, "B1": 1e23}}, [13, 14]),
         (f"{H},Flag" + TWO.format("D", "U"), {"ignore": "Flag"}, [13, 12]),
         ("Molecule,N\no-H2CO,1e14\np-H2CO,1e13", {"parts": "keep"}, [14, 13]),
@@ -144,6 +148,16 @@ def test_options(read, text, options, y):
         ("# columns in m^-2\nMolecule,N\nCS,1e17", "Line 1.*unit"),
         ("Molecule,N\nCS,1e14\n# upper limits\nCN,1e12", "Line 3.*limits"),
         (DELUXE.replace("From a fit", "An upper limit"), "row 6.*note"),
+        (TABULAR % r"1e12\tablefootmark{a}" + r"\tablefoot{\tablefoottext{a}{Upper limit.}}", "has a note"),
+        (TABULAR % r"1e12$^\dagger$" + r" $^\dagger$ 3$\sigma$ limit.", "has a note"),
+        (r"\caption{Upper limits.}" + TABULAR % "1e12", "limits that the rows do not mark"),
+        ("Molecule,N\nCS,1e13\nCN,1e12*\n*upper limit", "has a note"),
+        ("Molecule,N\nCS,1e13\n# not detected\nCN,1e12\n# ions\nHCO+,<1e11", "Line 3"),
+        (f"{H},Status" + TWO.format("D", "U"), "'Status'"),
+        ("Molecule,Type,N\nCH3OH,A,1e13\nCH3OH,E,1e13", "spin states"),
+        ("Molecule,B1,B5,L483\nCS,1e13,1e12,blended\nCN,1e13,1e12,1e12", "blended"),
+        ("Molecule,X x 10^9\nCS,2", "multiplied"),
+        ("# in units of 1e-9\nMolecule,X\nH2,1e22\nCS,0.5", "names a unit"),
         ("Molecule,N\nC2H4O2,1e15", "methyl formate"),
         (f"{H}\nCH3OCH3,CCO,1e15", "CH3OCH3"),
         ("Molecule,Abundance\nCH3OH,1e-7", "reference="),

@@ -84,7 +84,7 @@ class Templates:
             return np.zeros((len(families), 1)), np.zeros((len(families), 1))
         similarities = _similarities(chemistry, self.chemistry, same)
         values = sum(similarity @ part for similarity, part in zip(similarities, self.coefficients, strict=True))
-        return values, self.coverage[known] * (known >= 0)[:, None]
+        return np.asarray(values), self.coverage[known] * (known >= 0)[:, None]
 
     def resemblance(self, families: Sequence[Species], chemistry: Chemistry, values: Array, noise: Array) -> Array:
         """Return the chance of each template, given some families' column densities and their variances."""

@@ -1,0 +1,66 @@
+"""Stop where a title, caption, comment or footnote says something about the values that the rows do not."""
+
+import re
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sklearn_astrochem._tables import quote
+from sklearn_astrochem.io.cells import ColumnParser, each_distinct
+from sklearn_astrochem.io.headers import ABUNDANCE, VALUE_COLUMNS, unit_factor
+from sklearn_astrochem.io.numbers import marks_of, plain
+from sklearn_astrochem.io.raw import Skipped
+
+LIMIT_WORDS = (
+    r"(?:upper|lower|σ|sigma)[- _.]?(?:lim|bound)|\bup\.? ?lim|\bu\.?l\b(?!-)|no[nt]?[- _]?detect|undetect|not seen"
+)
+_OTHER_UNITS = {"cm^-2": r"(?<![a-z])m\W{0,2}-2|per square met", "km/s": r"(?<![a-z])m ?(?:/ ?s\b|s\W{0,2}-1)"}
+_FACTOR_WORDS = r"per ?cent|.%|\bpp[mb]\b|(?:units of|x|\() ?(?:10\^|1e)-\d|multiplied|scaled"
+_TYPEFACE = r"parenthes|bracket|italic|bold|asterisk|underlin"
+_OWN_MARK = re.compile(r"[#%\s]*(?:\^#?\(?(?P<raised>[^\s)]+)\)?\s|\((?P<bracketed>[a-z])\)\s|(?P<sign>[*†‡]))")
+
+
+def refuse_notes(cells: ColumnParser, is_value: NDArray[np.bool_]) -> None:
+    """Look through the lines that are no rows. `is_value` says which rows are no limits."""
+    lines = [line for line in cells.raw.skipped if line.reason not in ("units", "repeats the header")]
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
+        words = plain(line.text[:2000])
+        _check_units(cells, line, words)
+        if "limit" not in cells.options.columns and re.search(LIMIT_WORDS, words):
+            _check_limits(cells, line, following, is_value)
+
+
+def _check_units(cells: ColumnParser, line: Skipped, words: str) -> None:
+    for name, unit in cells.units.items():
+        header = cells.headers[name]
+        if name == ABUNDANCE:
+            is_bare = unit_factor(name, header) is None and not cells[name].str.endswith("%").any()
+            pattern = _FACTOR_WORDS if is_bare else None
+        else:
+            pattern = None if header.unit else _OTHER_UNITS.get(unit.removeprefix("log10 of "))
+        if pattern and re.search(pattern, words.lstrip("%")):
+            raise ValueError(
+                f"Line {line.number}, {quote(line.text)}, names a unit. State it in the header {header.text!r}."
+            )
+
+
+def _check_limits(cells: ColumnParser, line: Skipped, following: Skipped | None, is_value: NDArray[np.bool_]) -> None:
+    value = next(name for name in VALUE_COLUMNS if name in cells)
+    if found := _OWN_MARK.match(re.sub("[${}]", "", line.text)):
+        mark = found["raised"] or found["bracketed"] or found["sign"]
+        is_marked = np.full(len(is_value), mark in marks_of(cells.headers[value].text))
+        for header in [cells.headers[name] for name in (value, "species") if name in cells] + cells.unused():
+            column = cells.raw.cells[header.position]
+            is_marked |= each_distinct(column, lambda text: mark in marks_of(text) | {text.strip("()")}).to_numpy(bool)
+        cause = f"has a note, in line {line.number}, that speaks of a limit; write it as <1e12"
+        cells.note(value, is_marked & is_value, cause)
+        return
+    # Among the rows, a line heads those down to the next such line. Anywhere else it speaks of all.
+    rows = cells.index.to_numpy()
+    section = (rows > line.number) & (rows < (following.number if following else np.inf))
+    scope = section if section.any() and (rows < line.number).any() else np.ones(len(rows), bool)
+    if is_value[scope].all() or (is_value.any() and re.search(_TYPEFACE, line.text.lower())):
+        raise ValueError(
+            f"Line {line.number}, {quote(line.text)}, speaks of limits that the rows do not mark. "
+            "Write them as <1e12. If there are none, pass columns={'limit': None}."
+        )
