@@ -139,6 +139,7 @@ def all_jobs(n_jobs):
         model.fit(X, Y).predict(X, return_std=True),
         search.fit(X, Y).cv_results_["mean_test_score"],
         search.best_estimator_.predict(query(*smiles, environment="Region 1"), return_std=True),
+        sa.plan_search(search.best_estimator_, smiles, environment="Region 1").sort_values("smiles")["p_detect"],
     ]
 
 

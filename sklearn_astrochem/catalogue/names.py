@@ -109,6 +109,9 @@ def _outside_label(species: Species, catalogue: Catalogue) -> str:
 
 
 def _means_no_other(text: str, species: Species, catalogue: Catalogue) -> bool:
+    is_ordinary = not (species.charge or species.is_isotopologue or count_of(species, "unpaired"))
+    if is_ordinary and species.formula not in catalogue.isomers and not re.search(r"\d\d", text):
+        return True
     try:
         label: Label = parse_label(re.sub(r"[\[\]]", "", text))
     except LabelError:

@@ -184,9 +184,11 @@ def _parent(label: Label, words: list[str], catalogue: Catalogue) -> tuple[Speci
         return isomers[0].species, words
     if has_order and counts.keys() <= catalogue.elements:
         readings = read_condensed(label)
-        if len(readings) == 1:
+        # H3C5N can be read as a chain, but more likely counts the atoms of a known isomer.
+        may_only_count = isomers and len(label.tokens) == len(counts) and counts["C"] > 2
+        if len(readings) == 1 and (catalogue.find(readings[0]) or not may_only_count):
             return readings[0], words
-        if readings:
+        if len(readings) > 1:
             raise LabelError(f"could be any of the structures {', '.join(map(to_smiles, readings))}")
     if isomers:
         listed = ", ".join(f"{one.label} ({one.name})" for one in isomers)

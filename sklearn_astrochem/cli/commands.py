@@ -18,7 +18,7 @@ from sklearn_astrochem.cli.output import output_path, printable, say, write_tabl
 from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, read_inventory
 from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
 from sklearn_astrochem.explain import ExmolExplainer
-from sklearn_astrochem.io.checks import FATAL, PART
+from sklearn_astrochem.io.checks import FATAL, LONE_CONFORMER, PART
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import plan_search, rank_candidates, write_plan
 from sklearn_astrochem.planning.export import LATEX_ROWS, SUFFIXES
@@ -143,7 +143,8 @@ def check(args: Namespace) -> int:
     if findings["problem"].isin(FATAL).any():
         return 1
     if args.inventory not in _PUBLISHED:
-        ColumnDensityRegressor().check_fit(*read_inventory(args.inventory, return_X_y=True, **_reading_options(args)))
+        dataset = read_inventory(args.inventory, **_reading_options(args))
+        ColumnDensityRegressor().check_fit(dataset.data, dataset.target)
     if findings.empty:
         say("No problem found.")
     return 0
@@ -157,7 +158,7 @@ def _inventory(args: Namespace) -> Any:
         say(f"Columns not used: {unused}. To use one, name it, as in --columns t_rot=HEADER.")
     for note in dataset.reading.notes:
         say(note)
-    if doubts := (~dataset.findings["problem"].isin(["unchecked", PART])).sum():
+    if doubts := (~dataset.findings["problem"].isin(["unchecked", PART, LONE_CONFORMER])).sum():
         say(f"Doubtful rows in the table: {doubts}. `sklearn-astrochem check` lists them.")
     return dataset
 

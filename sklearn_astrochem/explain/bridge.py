@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import DBSCAN
-from sklearn.decomposition import PCA
 
 from sklearn_astrochem.molecules import quiet_rdkit
 from sklearn_astrochem.molecules.selfies_rules import default_rules
@@ -36,6 +34,9 @@ def mutate_selfies(spellings: list[str], alphabet: list[str], seed: int) -> list
 
 def to_examples(molecules: pd.DataFrame, vectors: Any) -> list[Any]:
     """Make an exmol.Example of each row, the first being the origin, with a place on the map and a cluster."""
+    from sklearn.cluster import DBSCAN
+    from sklearn.decomposition import PCA
+
     exmol = import_exmol()
     positions = np.zeros((len(molecules), 2))
     if len(molecules) > 2:

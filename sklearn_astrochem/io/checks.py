@@ -15,7 +15,7 @@ from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import COLUMNS, TARGET
 
 INVALID_STRUCTURE, INVALID_VALUE, MISMATCH = "invalid structure", "invalid value", "mismatch"
-IMPLAUSIBLE, PART = "implausible value", "part"
+IMPLAUSIBLE, PART, LONE_CONFORMER = "implausible value", "part", "lone conformer"
 FATAL = (INVALID_STRUCTURE, INVALID_VALUE, MISMATCH)
 
 

@@ -1,5 +1,6 @@
 """Read and check an observer's own table."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,15 @@ from sklearn.utils import Bunch
 from sklearn_astrochem._tables import check_option, quote
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.cells import ColumnParser
-from sklearn_astrochem.io.checks import FATAL, IMPLAUSIBLE, INVALID_VALUE, MISMATCH, PART, Finding, find_problems
+from sklearn_astrochem.io.checks import (
+    FATAL,
+    IMPLAUSIBLE,
+    INVALID_VALUE,
+    LONE_CONFORMER,
+    MISMATCH,
+    Finding,
+    find_problems,
+)
 from sklearn_astrochem.io.files import read_raw
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.parts import sum_parts
@@ -69,7 +78,8 @@ def read_inventory(
     wide : {"source", "environment"}, optional
         What the columns of a wide table stand for. By default sources, unless the table has a column of those.
     parts : {"sum", "keep"}, default="sum"
-        Whether spin states and conformers are added up, with a lone one as a lower limit, or each stands for the whole.
+        Whether spin states and conformers are added up, with a lone spin state as a lower limit,
+        or each stands for the whole.
     catalogue : DataFrame, optional
         From `load_catalogue`, if you have added rows to it.
     on_mismatch : {"raise", "keep"}, default="raise"
@@ -113,6 +123,11 @@ def read_inventory(
         if (fatal["problem"] == MISMATCH).any():
             lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
         raise ValueError("\n".join(["The inventory needs mending:", *lines]))
+    if return_X_y and len(lone := findings[findings["problem"] == LONE_CONFORMER]):
+        # X and y come without the reading, which would say so.
+        warnings.warn(
+            f"Each of these conformers is taken for its whole species: {list(lone['species'])}.", stacklevel=2
+        )
     description = f"An inventory of {len(frame)} rows."
     return as_dataset(frame.reset_index(drop=True), description, return_X_y, findings=findings, reading=reading)
 
@@ -146,8 +161,8 @@ def check_inventory(
     DataFrame
         The ``row`` (the line of a text file or spreadsheet, otherwise the position from 0), ``species``,
         ``problem`` and ``message``. The problems are "invalid structure", "invalid value", "mismatch"
-        of label and structure, "two structures" for one label, "duplicate", "implausible value", "part" for
-        a spin state or conformer, and "unchecked" for a label that is neither a formula nor a known name.
+        of label and structure, "two structures" for one label, "duplicate", "implausible value", "part" and
+        "lone conformer" for parts of a species, and "unchecked" for a label that is neither a formula nor a known name.
         ``attrs["reading"]`` says how the table was read.
 
     Examples
@@ -191,7 +206,9 @@ def _examine(
     if TARGET in frame and options.parts == "sum":
         frame, summed = sum_parts(frame, options.catalogue)
         found |= set(summed)
-        notes += [f"Row {one.row} ({labels[one.row]}): {one.message}." for one in sorted(summed) if one.problem == PART]
+        notes += [
+            f"Row {one.row} ({labels[one.row]}): {one.message}." for one in sorted(summed) if one.problem not in FATAL
+        ]
     records = [(row, labels[row], problem, message) for row, problem, message in sorted(found)]
     reading = Reading(
         _columns_read(parsers), len(frame), int(limits_in(frame).astype(bool).sum()), list(raw.skipped), notes

@@ -6,7 +6,7 @@ import pandas as pd
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.io.cells import each_distinct
-from sklearn_astrochem.io.checks import INVALID_VALUE, PART, Finding
+from sklearn_astrochem.io.checks import INVALID_VALUE, LONE_CONFORMER, PART, Finding
 from sklearn_astrochem.io.states import part_of
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.table.checked import text_column
@@ -16,6 +16,8 @@ from sklearn_astrochem.table.sites import name_key
 
 # States that only together make up a species.
 _SPIN_STATES = ({"o", "p"}, {"A", "E"}, {"AA", "AE", "EA", "EE"})
+# A lone conformer is as a rule the lowest, which holds most of its species, but these seldom are.
+_MINOR_CONFORMERS = {"cis", "gauche"}
 # An undetected part that may add less than this share leaves the sum a value.
 _NEGLIGIBLE = 0.25
 _KEEP = "or set parts='keep' to take each part for the whole"
@@ -68,6 +70,8 @@ def _add_up(frame: pd.DataFrame, parts: pd.Series, label: str) -> tuple[str, str
     names = {part.rstrip("12+-") for part in parts}
     is_whole = len(names) > 1 and not any(names < states for states in _SPIN_STATES)
     seen = sides != UPPER
+    if len(rows) == 1 and not any(names < states for states in _SPIN_STATES) and not names & _MINOR_CONFORMERS:
+        return LONE_CONFORMER, f"is one conformer, and is taken for all of {label}"
     if not (is_whole or seen.any()):
         return INVALID_VALUE, f"limits only a part of its species; give a limit for the whole, {_KEEP}"
     counted = seen if seen.any() else ~seen

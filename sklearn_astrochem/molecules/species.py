@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -114,7 +115,7 @@ class Species(NamedTuple):
     @property
     def formula(self) -> str:
         """The formula with isotopes and charge, such as ``[13C]H3DO``."""
-        return format_formula(self.atoms, self.charge)
+        return _formula(self)
 
     def graph(self) -> Chem.Mol:
         """Return the skeleton as an RDKit graph, which is not sanitised."""
@@ -122,6 +123,11 @@ class Species(NamedTuple):
         graph.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(graph)
         return graph
+
+
+@lru_cache(maxsize=32_768)
+def _formula(species: Species) -> str:
+    return format_formula(species.atoms, species.charge)
 
 
 def _skeleton(mol: Chem.Mol) -> str:

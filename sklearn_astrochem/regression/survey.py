@@ -41,7 +41,7 @@ _COLDEST, WARM = 4, 50  # K
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCIES = 18, (116, 370, 2000)
 _MOST_WITHOUT_LINES = 0.1
 # The faint edge of a table is this quantile of its detections' signal, and is blurred by this many dex.
-_EDGE, _EDGE_BLUR = 0.1, 0.45
+_EDGE, _EDGE_BLUR = 0.1, 0.5
 _LEAST_ROWS = 3
 # The chance that a full table would list a bright molecule that is known only elsewhere, or in such sources.
 _LISTED_IF_FOREIGN, _LISTED_IF_NATIVE = 0.95, 0.0

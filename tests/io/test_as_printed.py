@@ -177,6 +177,15 @@ def test_the_reading_is_shown(read):
     assert reading.columns[1:] == [("N (m-2)", "column_density", "0.0001 cm^-2"), ("ref", "not used", "")]
 
 
+def test_a_lone_conformer_is_taken_for_the_whole_with_a_word(read):
+    assert "taken for all of HCOOH" in str(read("Molecule,N\nt-HCOOH,1e13").reading)
+    with pytest.warns(UserWarning, match="t-HCOOH"):
+        assert read("Molecule,N\nt-HCOOH,1e13\ncis-HCOSH,1e12", return_X_y=True)[0]["limit"].tolist() == [
+            "none",
+            "lower",
+        ]
+
+
 def test_workbooks(tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
     for row in [["Molecule", "N", "limit"], ["HCN", 1e13]]:

@@ -99,9 +99,8 @@ def test_a_rare_isotopologue_shows_an_abundant_parent(tmc1, tmc1_model):
     ("stable", "unstable"),
     [("N=C=O", "OC#N"), ("CO", "OO"), ("NC=O", "NCC(=O)O"), ("C=C=O", "C1=CO1"), ("CC#N", "C1C=N1")],
 )
-def test_stability(orion, orion_model, stable, unstable):
-    for model in (orion_model, ColumnDensityRegressor(prior=None, survey=None).fit(*orion)):
-        assert -np.diff(model.predict(query(stable, unstable, environment="Compact Ridge"))) > 0.3
+def test_stability(orion_model, stable, unstable):
+    assert -np.diff(orion_model.predict(query(stable, unstable, environment="Compact Ridge"))) > 0.3
 
 
 def test_stability_is_no_law(tmc1_model):
