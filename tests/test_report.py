@@ -58,7 +58,7 @@ def test_candidates_are_sorted_onto_lists():
 
 def test_says_when_there_is_no_skill():
     dataset = load_tmc1(edition=2021)
-    dataset.target[:] = np.random.default_rng(0).normal(13, 1, len(dataset.target))
+    dataset.target = pd.Series(np.random.default_rng(0).normal(13, 1, len(dataset.target)))
     assert "has shown no skill" in make_report(dataset, ["CCO"])
 
 

@@ -156,7 +156,7 @@ def sample_space(smiles, predict):
 
 def explain(how, smiles=GLYCINE):
     explainer = sa.ExmolExplainer(method="stoned" if how == "stoned" else "edits", random_state=0).fit(*orion())
-    import_exmol()
+    import_exmol(), warm()
     if how == "exmol":
         return partial(
             sample_space, smiles, lambda batch: explainer.predict(pd.DataFrame({"smiles": batch, "environment": RIDGE}))
@@ -222,7 +222,15 @@ def spectrum(how):
     frequency, energy = lines["frequency"].to_numpy() * units.GHz, lines["e_upper"].to_numpy() * constants.k_B.cgs.value
     columns = np.log10(lines["einstein_a"].to_numpy()), lines["g_upper"].to_numpy(), energy
     return partial(
-        generate_model, channels * units.GHz, 0, 3 / 2.355, 9, 1e12, frequency, *columns, partition_function(lines, 9)
+        generate_model,
+        channels * units.GHz,
+        0,
+        3 / 2.355,
+        9,
+        1e12,
+        frequency,
+        *columns,
+        lambda t_ex: float(partition_function(lines, t_ex)),
     )
 
 

@@ -160,7 +160,7 @@ def test_alphabet(explainer, tmc1):
 
 
 def test_transform_gives_the_nearest_each_way(explainer):
-    row, table = explainer.transform(["CC#N"]).iloc[0], explainer.explain("CC#N").candidates
+    row, table = explainer.transform(["CC#N"]).iloc[0], explainer.explain("CC#N").counterfactuals
     assert row["up_smiles"] == table.query("delta >= 0.5")["smiles"].iloc[0]
     assert row["down_smiles"] == table.query("delta <= -0.5")["smiles"].iloc[0]
 
