@@ -54,13 +54,14 @@ def observation_for(
 
 def describe(observation: Observation) -> str:
     """Give an observation in one line."""
-    (low, high), hours = observation.band, f" in {rounded(observation.hours)} h" if observation.hours else ""
+    (low, high), time = observation.band, observation.hours
+    hours = "" if not time else " in under 0.1 h" if time < 0.1 else f" in {rounded(time)} h"
     noise = 1e3 * float(observation.noise((low + high) / 2))
     size = (
         f"a source of {observation.source_size:g} arcsec" if observation.source_size else "a source that fills the beam"
     )
     return (
-        f"{low:g}–{high:g} GHz, {noise:.2g} mK over one line width{hours}; {observation.t_ex:.3g} K, "
+        f"{low:g}–{high:g} GHz, {rounded(noise)} mK over one line width{hours}; {observation.t_ex:.3g} K, "
         f"{observation.line_width:.2g} km/s and {size}; a detection is {observation.threshold:g}σ in one line."
     )
 
