@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from scipy.stats import spearmanr
 from sklearn.dummy import DummyRegressor
 from sklearn.pipeline import make_pipeline
@@ -9,7 +10,9 @@ from sklearn.pipeline import make_pipeline
 import sklearn_astrochem as sa
 from sklearn_astrochem.datasets import fetch_orion_kl, load_atlas, load_tmc1
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.plotting import CoverageDisplay, PredictionDisplay
 from sklearn_astrochem.regression.wrapping import predict_with_std
+from tests.helpers import ROOT
 
 # Known in TMC-1 for decades, and merely left out of the 2021 list.
 LEFT_OUT = ["CO", "HCO+", "C2H", "SO2", "HCNH+"]
@@ -64,7 +67,18 @@ def few_scores(make, draws=10):
     return pd.DataFrame(scores).T
 
 
+def draw_forecast(path):
+    later = later_detections().query("species not in @LEFT_OUT")
+    model = sa.ColumnDensityRegressor(prior=atlas_of_2020()).fit(*load_tmc1(edition=2021, limits=True, return_X_y=True))
+    values = later["log_column_density"], *model.predict(later[["smiles"]], return_std=True)
+    figure = Figure((9, 4.4), layout="constrained")
+    for display, ax in zip((PredictionDisplay, CoverageDisplay), figure.subplots(1, 2), strict=True):
+        display.from_predictions(*values, ax=ax)
+    figure.savefig(path, dpi=100)
+
+
 if __name__ == "__main__":
+    draw_forecast(ROOT / "docs/held-out.png")
     paper = make_pipeline(sa.PhysicalFeatureUnion(), sa.BootstrapEnsembleRegressor(n_estimators=20, random_state=0))
     forecasts = {
         "ColumnDensityRegressor": forecast_scores(sa.ColumnDensityRegressor(prior=atlas_of_2020())),
