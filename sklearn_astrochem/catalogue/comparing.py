@@ -95,6 +95,13 @@ def either_way(texts: Sequence[str], catalogue: Catalogue) -> list[tuple[str | N
     return readings
 
 
+def proves_smiles(texts: Sequence[str], readings: Sequence[tuple[str | None, object]]) -> bool:
+    """Whether any text, with its readings from `either_way`, can only have been meant as SMILES."""
+    return any(
+        smiles and not label and not text.isalpha() for text, (smiles, label) in zip(texts, readings, strict=True)
+    )
+
+
 def describe(smiles: str, catalogue: Catalogue) -> str:
     """Name a molecule in a message."""
     label, name = label_and_name(Species.from_smiles(smiles), catalogue)

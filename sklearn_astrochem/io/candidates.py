@@ -8,7 +8,7 @@ import pandas as pd
 from rdkit import Chem
 
 from sklearn_astrochem._tables import row_error
-from sklearn_astrochem.catalogue.comparing import describe, either_way, labels_to_smiles
+from sklearn_astrochem.catalogue.comparing import describe, either_way, labels_to_smiles, proves_smiles
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.delimited import split_text
 from sklearn_astrochem.io.files import read_plain_text, read_raw
@@ -103,9 +103,7 @@ def _read_list(lines: dict[int, str], is_smiles: bool, catalogue: Catalogue) -> 
         for first, valid, line in zip(firsts, is_valid, lines.values(), strict=True)
     ]
     readings = either_way(texts, catalogue)
-    has_smiles = any(
-        smiles and not label and not text.isalpha() for text, (smiles, label) in zip(texts, readings, strict=True)
-    )
+    has_smiles = proves_smiles(texts, readings)
     has_labels = any(not smiles and isinstance(label, str) for smiles, label in readings)
     doubts = [
         (

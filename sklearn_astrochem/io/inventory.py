@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.utils import Bunch
 
 from sklearn_astrochem._tables import check_option, quote
-from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.cells import ColumnParser
 from sklearn_astrochem.io.checks import (
     FATAL,
@@ -102,10 +101,7 @@ def read_inventory(
     1     HCN    C#N  upper                12.0
     """
     check_option("on_mismatch", on_mismatch, ["raise", "keep"])
-    ignored = [ignore] if isinstance(ignore, str) else ignore
-    options = Options(
-        columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue)
-    )
+    options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
     frame, findings, reading = _examine(path, options, names, sheet)
     if TARGET not in frame:
         raise ValueError(
@@ -172,10 +168,7 @@ def check_inventory(
     """
     if isinstance(table, Bunch):
         table, parts = table.frame, "keep"
-    ignored = [ignore] if isinstance(ignore, str) else ignore
-    options = Options(
-        columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue)
-    )
+    options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
     _, findings, reading = _examine(table, options, names, sheet)
     findings.attrs["reading"] = reading
     return findings

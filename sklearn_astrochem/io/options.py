@@ -23,6 +23,23 @@ class Options:
     parts: str
     catalogue: Catalogue
 
+    @classmethod
+    def of(
+        cls,
+        columns: Overrides | None,
+        ignore: str | Sequence[str],
+        scale: str | None,
+        decimal: str | None,
+        parentheses: str | None,
+        reference: Any,
+        wide: str | None,
+        parts: str,
+        catalogue: Any,
+    ) -> "Options":
+        """Take the arguments as a user gives them."""
+        ignored = [ignore] if isinstance(ignore, str) else ignore
+        return cls(columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue))
+
     def __post_init__(self) -> None:
         check_option("scale", self.scale, [None, "linear", "log"])
         check_option("decimal", self.decimal, [None, ".", ","])

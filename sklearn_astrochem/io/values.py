@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.catalogue.comparing import either_way, labels_to_smiles
+from sklearn_astrochem.catalogue.comparing import either_way, labels_to_smiles, proves_smiles
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.density import read_density
 from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, unit_factor
@@ -93,10 +93,7 @@ def _settle_doubtful_headers(cells: ColumnParser) -> None:
     if (header := guessed.get("smiles")) and header.name == "structure" and "species" not in cells:
         texts = list(cells["smiles"].unique())
         readings = either_way(texts, cells.options.catalogue)
-        shows_smiles = any(
-            smiles and not label and not text.isalpha() for text, (smiles, label) in zip(texts, readings, strict=True)
-        )
-        if not shows_smiles and any(isinstance(label, str) for _, label in readings):
+        if not proves_smiles(texts, readings) and any(isinstance(label, str) for _, label in readings):
             raise ValueError(
                 f"The column {header.text!r} may hold SMILES or formulae, and as SMILES, CO is methanol. "
                 f"Pass columns={{'smiles': {header.text!r}}} or columns={{'species': {header.text!r}}}."

@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-import selfies
 from rdkit import Chem
 
 from sklearn_astrochem.molecules.lewis import lewis_structure
 from sklearn_astrochem.molecules.parsing import parse, quiet_rdkit
+from sklearn_astrochem.molecules.selfies_rules import encode_selfies
 from sklearn_astrochem.molecules.species import Species
 
 
@@ -22,7 +22,7 @@ def to_smiles(species: Species) -> str:
 def to_selfies(smiles: str) -> str:
     """Write SMILES as SELFIES."""
     with quiet_rdkit():
-        return selfies.encoder(Chem.MolToSmiles(parse(smiles), kekuleSmiles=True), strict=False)
+        return encode_selfies(Chem.MolToSmiles(parse(smiles), kekuleSmiles=True))
 
 
 def random_spelling(mol: Chem.Mol, rng: np.random.Generator, **options: Any) -> str:

@@ -47,7 +47,8 @@ def default_candidates(inventory: Sequence[Species], atlas: Atlas) -> list[str]:
         larger = propose(Relatives.larger_rings, rings)
         larger += propose(Relatives.larger_rings, [one for one in larger if one.size <= _LARGEST_GROWN])
         propose(Relatives.derivatives, [one for one in dict.fromkeys(rings + larger) if _is_bare_ring(one)])
-    found |= {one: smiles for one, smiles in close_neighbours(bases).items() if one.flat not in taken}
+    if len(found) < MAX_CANDIDATES:
+        found |= {one: smiles for one, smiles in close_neighbours(bases).items() if one.flat not in taken}
     entries = Catalogue.of().entries
     return [entries[one].smiles if one in entries else smiles for one, smiles in found.items()][:MAX_CANDIDATES]
 

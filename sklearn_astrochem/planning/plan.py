@@ -147,27 +147,35 @@ class Planner:
         records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
         leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
         domains, source_of = Domain.by_source(self.known), self.known.sites.source_of()
+        is_outside = {
+            source: [bool(domains[source].departures(one)) for one in molecules.species]
+            for source in set(source_of[sites])
+        }
+        measured = {
+            row: read_cat(self.catalogs[one]) for row, one in enumerate(molecules.species) if one in self.catalogs
+        }
         persists = np.where(described["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
         parts, detected = [], {}
         for position, (site, (observation, _)) in enumerate(observations.items()):
             own = forecast[position * count : (position + 1) * count]
-            lines = self._best_lines(molecules.species, records, observation, own)
+            lines = _best_lines(records, measured, observation, own)
             low, high = own.interval(CONFIDENCE).T
             part = pd.DataFrame(
                 {
                     **{name: described[name] for name in ("smiles", "label", "name")},
                     **self.known.sites.frame().iloc[site],
                     "p_detect": lines.pop("p_detect") * persists,
-                    **{"prediction": own.mean, "std": own.std, "low": low, "high": high},
-                    **{
-                        "dipole": total_dipole(records),
-                        "dipole_origin": records["origin"],
-                        "isomer_gap": records["isomer_gap"],
-                    },
+                    "prediction": own.mean,
+                    "std": own.std,
+                    "low": low,
+                    "high": high,
+                    "dipole": total_dipole(records),
+                    "dipole_origin": records["origin"],
+                    "isomer_gap": records["isomer_gap"],
                     **lines,
                     **{name: described[name] for name in ("known_in_space", "seen_in", "has_laboratory_spectrum")},
                     "leans_on": leaning[position],
-                    "outside_domain": [bool(domains[source_of[site]].departures(one)) for one in molecules.species],
+                    "outside_domain": is_outside[source_of[site]],
                 }
             )
             is_detected = self.survey.is_detected(self.known, molecules.species, site)
@@ -208,26 +216,27 @@ class Planner:
             "has_laboratory_spectrum": has_spectrum,
         }
 
-    def _best_lines(
-        self, species: list[Species], records: np.ndarray, observation: Observation, forecast: Forecast
-    ) -> dict[str, Any]:
-        frequency, depth, e_upper, j = best_lines(records, observation)
-        errors, origin = brightness_errors(records), np.full(len(species), COMPUTED, object)
-        for row, one in enumerate(species if self.catalogs else []):
-            if one in self.catalogs:
-                frequency[row], depth[row], e_upper[row], j[row] = observation.best_line(read_cat(self.catalogs[one]))
-                errors[row], origin[row] = 0, LABORATORY
-        has_line = np.where(depth > 0, 1, np.nan)
-        peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
-        snr, limit = np.abs(peak) / observation.noise(frequency), observation.detection_limits(frequency, depth)
-        return {
-            "p_detect": forecast.blurred(errors).exceeds(limit),
-            "frequency": frequency * has_line,
-            "j_upper": pd.array(j * has_line, "Int64"),
-            "e_upper": e_upper * has_line,
-            "line_origin": origin,
-            "peak": peak,
-            "snr": snr,
-            "hours": observation.hours_for(snr),
-            "detection_limit": limit,
-        }
+
+def _best_lines(
+    records: np.ndarray, measured: dict[int, pd.DataFrame], observation: Observation, forecast: Forecast
+) -> dict[str, Any]:
+    """Return the plan's columns about each best line. `measured` holds the laboratory lines of some rows."""
+    frequency, depth, e_upper, j = best_lines(records, observation)
+    errors, origin = brightness_errors(records), np.full(len(records), COMPUTED, object)
+    for row, lines in measured.items():
+        frequency[row], depth[row], e_upper[row], j[row] = observation.best_line(lines)
+        errors[row], origin[row] = 0, LABORATORY
+    has_line = np.where(depth > 0, 1, np.nan)
+    peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
+    snr, limit = np.abs(peak) / observation.noise(frequency), observation.detection_limits(frequency, depth)
+    return {
+        "p_detect": forecast.blurred(errors).exceeds(limit),
+        "frequency": frequency * has_line,
+        "j_upper": pd.array(j * has_line, "Int64"),
+        "e_upper": e_upper * has_line,
+        "line_origin": origin,
+        "peak": peak,
+        "snr": snr,
+        "hours": observation.hours_for(snr),
+        "detection_limit": limit,
+    }

@@ -9,6 +9,7 @@ import selfies
 from numpy.typing import NDArray
 
 from sklearn_astrochem.molecules.parsing import ELEMENTS, MAX_CHARGE, PERIODIC_TABLE
+from sklearn_astrochem.molecules.selfies_rules import encode_selfies
 
 SYMBOLS = ("pad", *ELEMENTS, "start", "Branch", "Ring", "digit", ".", "mask")
 BONDS = ("", "=", "/", "\\")
@@ -68,8 +69,7 @@ def tokenize(skeleton: str, charge: int) -> bytes:
 def _template(shape: str) -> tuple[list[tuple[bytes, int, int]], bytes]:
     """Return each atom's preceding tokens, bond and stereo, and the tokens after the last atom."""
     slots, pending = [], b""
-    # Nothing is decoded, so the valence rules need not hold.
-    symbols = selfies.split_selfies(selfies.encoder(re.sub(r"@*\]", r"[C\g<0>", shape), strict=False))
+    symbols = selfies.split_selfies(encode_selfies(re.sub(r"@*\]", r"[C\g<0>", shape)))
     for symbol in symbols:
         parts = _SYMBOL_PARTS.fullmatch(symbol)
         if parts is None:
