@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from joblib import effective_n_jobs
-from sklearn.utils.parallel import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 
 Result = TypeVar("Result")
 
 # Starting worker processes costs about as much as handling this many molecules.
-WORTH_WORKERS = 80_000
+WORTH_WORKERS = 20_000
 
 
 def workers_for(n_molecules: int, n_jobs: int | None) -> int:

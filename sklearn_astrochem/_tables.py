@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_random_state
 
 Array = NDArray[np.float64]
 
@@ -70,25 +69,11 @@ def check_option(name: str, value: Any, options: Iterable[Any]) -> None:
         raise ValueError(f"{name} must be one of {options}, not {quote(value)}.")
 
 
-def record_columns(estimator: Any, X: Any) -> None:
-    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
-    names = list(getattr(X, "columns", [getattr(X, "name", None)]))
-    vars(estimator).pop("feature_names_in_", None)
-    estimator.n_features_in_ = len(names)
-    if all(isinstance(name, str) for name in names):
-        estimator.feature_names_in_ = np.array(names, dtype=object)
-
-
 def take_rows(X: Any, rows: Any) -> Any:
     """Select rows by position, keeping a frame a frame."""
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
-
-
-def draw_seed(random_state: Any) -> int:
-    """Draw a seed from a `random_state` parameter. As in scikit-learn, None is NumPy's global generator."""
-    return int(check_random_state(random_state).randint(2**30))
 
 
 def inert_csv(table: pd.DataFrame) -> str:

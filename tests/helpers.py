@@ -11,8 +11,8 @@ import selfies
 from hypothesis import strategies as st
 from rdkit import rdBase
 
-from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.vicgae import generator
+from sklearn_astrochem.molecules import identity, read_molecules
+from sklearn_astrochem.vicgae import encoder, generator
 
 ROOT = Path(__file__).parents[1]
 C60 = (
@@ -72,3 +72,8 @@ def process_state():
 
 def query(*smiles, **columns):
     return pd.DataFrame({"smiles": list(smiles), **columns})
+
+
+def forget_molecules():
+    for memory in (encoder._vectors, *identity._identified.values()):
+        memory._latest.clear()

@@ -30,9 +30,8 @@ from sklearn_astrochem import _parallel
 from sklearn_astrochem.datasets import load_tmc1, make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold
-from sklearn_astrochem.molecules import collection
 from sklearn_astrochem.vicgae import encoder
-from tests.helpers import query, skip_or_fail
+from tests.helpers import forget_molecules, query, skip_or_fail
 
 X, Y = make_inventory(250, n_environments=2, random_state=0, return_X_y=True)
 TRAIN = np.arange(len(Y)) % 250 < 150
@@ -119,7 +118,7 @@ def test_sklearn_pandas():
 def test_a_grid_search_embeds_each_molecule_once(monkeypatch):
     calls, tokenize = [], encoder.tokenize
     monkeypatch.setattr(encoder, "tokenize", lambda *args: calls.append(args) or tokenize(*args))
-    encoder._vectors.clear()
+    forget_molecules()
     GridSearchCV(
         make_pipeline(sa.PhysicalFeatureUnion(), Ridge()), {"ridge__alpha": [1, 2, 3]}, cv=MoleculeKFold(3)
     ).fit(X, Y)
@@ -127,8 +126,7 @@ def test_a_grid_search_embeds_each_molecule_once(monkeypatch):
 
 
 def all_jobs(n_jobs):
-    encoder._vectors.clear()
-    collection.identify.cache_clear()
+    forget_molecules()
     smiles = make_inventory(4100, random_state=1).data["smiles"]
     model = paper_model(GradientBoostingRegressor(n_estimators=20), n_jobs=n_jobs)
     search = GridSearchCV(

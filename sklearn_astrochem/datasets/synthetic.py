@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_scalar
 
-from sklearn_astrochem._tables import Array, draw_seed
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.isotopes import placements
+from sklearn_astrochem.table.base import draw_seed
 from sklearn_astrochem.table.columns import ERROR, TARGET
 from sklearn_astrochem.table.dataset import as_dataset
 

@@ -1,6 +1,5 @@
 """Counterfactuals: the most similar molecules that are predicted to be more or less abundant."""
 
-from sklearn_astrochem.explain.explainer import ExmolExplainer
-from sklearn_astrochem.explain.explanation import Explanation
+import lazy_loader
 
-__all__ = ["ExmolExplainer", "Explanation"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,9 +9,9 @@ from rdkit import Chem
 from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import mutate_selfies
 from sklearn_astrochem.explain.edits import Editor
-from sklearn_astrochem.molecules import MoleculeError, Species, parse
-from sklearn_astrochem.molecules.collection import identify
+from sklearn_astrochem.molecules import Species, parse
 from sklearn_astrochem.molecules.formulae import format_formula
+from sklearn_astrochem.molecules.identity import identify_all
 from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
 
@@ -48,10 +48,8 @@ def collect(
     """Return the distinct valid species other than the base, and whether the search was cut short."""
     found, seen = dict[Species, Proposal](), {base}
     for attempt, proposal in enumerate(proposals):
-        try:
-            species = identify(proposal.smiles or "", "smiles")
-        except MoleculeError:
-            species = base
+        (outcome,) = identify_all([proposal.smiles or ""])
+        species = outcome if isinstance(outcome, Species) else base
         if most is not None and (attempt - 50) * base.size * max(1, abs(base.charge)) > most * _WORK:
             return found, True
         if species not in seen and keep(species):

@@ -15,7 +15,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import check_option, draw_seed
+from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.explain.alphabet import Alphabet
@@ -36,7 +36,7 @@ from sklearn_astrochem.regression.wrapping import (
     predict_with_std,
     table_reader,
 )
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.columns import COLUMNS, Role
 from sklearn_astrochem.table.limits import refuse_limits

@@ -1,6 +1,5 @@
 """From an inventory table to a matrix of numbers."""
 
-from sklearn_astrochem.features.imputer import ConditionImputer
-from sklearn_astrochem.features.union import PhysicalFeatureUnion
+import lazy_loader
 
-__all__ = ["ConditionImputer", "PhysicalFeatureUnion"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

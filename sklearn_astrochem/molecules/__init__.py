@@ -1,17 +1,5 @@
 """Reading molecules, and telling species and families apart."""
 
-from sklearn_astrochem.molecules.collection import Molecules, molecule_column, read_molecules
-from sklearn_astrochem.molecules.parsing import MAX_ATOMS, MoleculeError, Unreadable, parse, quiet_rdkit
-from sklearn_astrochem.molecules.species import Species
+import lazy_loader
 
-__all__ = [
-    "MAX_ATOMS",
-    "MoleculeError",
-    "Molecules",
-    "Species",
-    "Unreadable",
-    "molecule_column",
-    "parse",
-    "quiet_rdkit",
-    "read_molecules",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,8 +1,6 @@
 """The one reader for every collection of molecules that the package takes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,12 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from rdkit import Chem
 
-from sklearn_astrochem._parallel import map_chunks
 from sklearn_astrochem._tables import as_pandas, check_option, find_column, quote, row_error
-from sklearn_astrochem.molecules.parsing import MoleculeError, parse, quiet_rdkit
+from sklearn_astrochem.molecules.identity import identify_all
+from sklearn_astrochem.molecules.parsing import NOTATIONS, parse, quiet_rdkit
 from sklearn_astrochem.molecules.species import Species
-
-NOTATIONS = ("smiles", "selfies")
 
 
 @dataclass(frozen=True)
@@ -107,25 +103,16 @@ def read_molecules(
     check_option("errors", errors, ["raise", "nan"])
     values, notation = molecule_column(X, notation, default)
     items = values.tolist()
-    # Only text is safe to hash, so anything else stands for itself.
-    keys = [item if isinstance(item, str) else row for row, item in enumerate(items)]
-    distinct = dict(zip(keys, items, strict=True))
-    chunks = map_chunks(_identify_all, list(distinct.values()), notation, n_jobs=n_jobs)
-    outcomes = dict(zip(distinct, (outcome for chunk in chunks for outcome in chunk), strict=True))
-
-    species: dict[Species, int] = {}
-    code_of = {
-        key: -1 if isinstance(outcome, str) else species.setdefault(outcome, len(species))
-        for key, outcome in outcomes.items()
-    }
-    codes = np.fromiter(map(code_of.__getitem__, keys), np.intp, len(keys))
-    problems = {int(row): str(outcomes[keys[row]]) for row in np.flatnonzero(codes < 0)}
+    outcomes = identify_all(items, notation, n_jobs)
+    problems = {row: outcome for row, outcome in enumerate(outcomes) if isinstance(outcome, str)}
     if problems and errors == "raise":
         raise row_error(
             f"Cannot read {len(problems)} of {len(items)} molecules as {notation.upper()} (rows count from 0).",
             ((row, items[row], cause) for row, cause in problems.items()),
         )
-    return Molecules(values, notation, list(species), codes, problems)
+    species: dict[Species, int] = {}
+    codes = [-1 if isinstance(outcome, str) else species.setdefault(outcome, len(species)) for outcome in outcomes]
+    return Molecules(values, notation, list(species), np.array(codes, np.intp), problems)
 
 
 def molecule_column(X: Any, notation: str | None = None, default: str = "smiles") -> tuple[pd.Series, str]:
@@ -161,21 +148,3 @@ def _molecule_label(frame: pd.DataFrame, notation: str | None) -> Any:
         f"{quote(list(frame.columns), 200)}. Labels cannot stand in, since as SMILES, CO is methanol. "
         "Get their structures from resolve_labels or read_inventory."
     )
-
-
-def _identify_all(items: Sequence[Any], notation: str) -> list[Species | str]:
-    """Return each item's species, or the reason why it has none."""
-    outcomes: list[Species | str] = []
-    with quiet_rdkit():
-        for item in items:
-            try:
-                outcomes.append(identify(item, notation) if isinstance(item, str) else Species.from_mol(parse(item)))
-            except MoleculeError as error:
-                outcomes.append(str(error))
-    return outcomes
-
-
-@lru_cache(maxsize=65_536)
-def identify(text: str, notation: str) -> Species:
-    """Return the species of one string, or raise MoleculeError."""
-    return Species.from_mol(parse(text, notation))

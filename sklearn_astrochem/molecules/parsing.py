@@ -7,12 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
 import selfies
 from rdkit import Chem, rdBase
 
 from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies
 
+NOTATIONS = ("smiles", "selfies")
 MAX_ATOMS = 250
 MAX_RINGS = 130
 MAX_CHARGE = 99
@@ -29,6 +29,7 @@ _AS_WRITTEN.parseName = _AS_WRITTEN.allowCXSMILES = False
 _NEEDS_TIDYING = re.compile(r"\[\d|\[H(?![a-z])|:\d+\]")
 _STEREO = re.compile(r"[@/\\]")
 _QUERY = re.compile(r"[*~]|\[\d*#")
+_HUGE_NUMBER = re.compile(r"[+-]\d{3,}[\]:]|\[\d{4}")
 _SELFIES_SYMBOLS = re.compile(r"(?:\[[^\[\]]+\]|\.)+")
 _SELFIES_PARTS = re.compile(r"\[([=#]?)[-/\\]*(?:(Branch|Ring)(\d)|\d*([A-Z][a-z]?))")
 _LOG_LOCK = threading.RLock()
@@ -67,6 +68,8 @@ def parse(value: Any, notation: str = "smiles") -> Chem.Mol:
         _check_size(value)
         return _parse_smiles(Chem.MolToSmiles(value))
     if not isinstance(value, str):
+        import pandas as pd  # Workers that only parse start sooner without it.
+
         missing = pd.api.types.is_scalar(value) and pd.isna(value)
         raise MoleculeError("is missing" if missing else "is neither text nor an RDKit molecule")
     text = value.strip()
@@ -92,7 +95,7 @@ def _parse_smiles(text: str) -> Chem.Mol:
     _check_size(mol)
     charge = Chem.GetFormalCharge(mol)
     # RDKit wraps large charges and masses around, so they are checked in the text.
-    if abs(charge) > MAX_CHARGE or re.search(r"[+-]\d{3,}[\]:]|\[\d{4}", text):
+    if abs(charge) > MAX_CHARGE or _HUGE_NUMBER.search(text):
         raise MoleculeError("has an impossible charge or mass")
     try:
         Chem.SanitizeMol(mol)

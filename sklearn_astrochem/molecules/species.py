@@ -15,12 +15,14 @@ NON_METALS = frozenset("H He B C N O F Ne Si P S Cl Ar Ge As Se Br Kr Te I Xe At
 # H3+ is a triangle of equal atoms, but SMILES can only write it as a chain.
 TRIHYDROGEN = "[H][H][H]"
 
-_ATOM = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?")
+# One atom of a skeleton, with its hydrogens.
+ATOM = re.compile(r"\[[^\]]*\]")
+_ATOM_PARTS = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?")
 _ELEMENT = re.compile(r"[A-Z][a-z]?")
-_ISOTOPE = re.compile(r"\[\d")
 _STEREO = re.compile(r"[@=]")
 _NOT_SINGLE = Chem.MolFromSmarts("*!-*")
 _CHARGED = Chem.MolFromSmarts("[!+0]")
+_RARE_ISOTOPE = Chem.MolFromSmarts("[!0]")
 _ACHIRAL = Chem.ChiralType.CHI_UNSPECIFIED
 _ALL = 100_000
 _NO_STEREO = (Chem.BondStereo.STEREONONE, Chem.BondStereo.STEREOANY)
@@ -62,13 +64,15 @@ class Species(NamedTuple):
 
     @classmethod
     def from_mol(cls, mol: Chem.Mol) -> "Species":
-        """Identify the species of a molecule that `parse` returned."""
-        skeleton = parent = _skeleton(mol)
-        if _ISOTOPE.search(skeleton):
+        """Identify the species of a molecule that `parse` returned. That is changed, and of no further use."""
+        charge, parent = Chem.GetFormalCharge(mol), ""
+        if mol.HasSubstructMatch(_RARE_ISOTOPE):
             parent = _skeleton(parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol))))
+        skeleton = _skeleton(mol)
+        parent = parent or skeleton
         if parent == TRIHYDROGEN:
             skeleton = "".join(sorted(re.findall(r"\[.*?\]", skeleton)))
-        return cls(skeleton, Chem.GetFormalCharge(mol), parent)
+        return cls(skeleton, charge, parent)
 
     @property
     def family(self) -> "Species":
@@ -96,10 +100,10 @@ class Species(NamedTuple):
     def atoms(self) -> Atoms:
         """Counts by (element, mass number), where the main isotope's mass number is 0."""
         atoms: Atoms = Counter()
-        for mass, element, hydrogens in _ATOM.findall(self.skeleton):
-            atoms[element, int(mass or 0)] += 1
+        for mass, element, hydrogens in map(read_atom, ATOM.findall(self.skeleton)):
+            atoms[element, mass] += 1
             if hydrogens:
-                atoms["H", 0] += int(hydrogens[1:] or 1)
+                atoms["H", 0] += hydrogens
         return atoms
 
     @property
@@ -125,14 +129,22 @@ class Species(NamedTuple):
         return graph
 
 
+@lru_cache(maxsize=4096)
+def read_atom(text: str) -> tuple[int, str, int]:
+    """Return the mass number, the element and the hydrogens of an atom such as ``[13CH3]``."""
+    mass, element, hydrogens = _ATOM_PARTS.findall(text)[0]
+    return int(mass or 0), element, int(hydrogens[1:] or 1) if hydrogens else 0
+
+
 @lru_cache(maxsize=32_768)
 def _formula(species: Species) -> str:
     return format_formula(species.atoms, species.charge)
 
 
 def _skeleton(mol: Chem.Mol) -> str:
-    skeleton = Chem.RWMol(mol)
+    """Write the skeleton of `mol`, which is edited in place unless it may need new bonds, since a copy is slow."""
     charged = [index for (index,) in mol.GetSubstructMatches(_CHARGED, maxMatches=_ALL)]
+    skeleton = Chem.RWMol(mol) if charged else mol
     changed = set(charged)
     for ends in mol.GetSubstructMatches(_NOT_SINGLE, maxMatches=_ALL):
         bond = skeleton.GetBondBetweenAtoms(*ends)
@@ -140,7 +152,7 @@ def _skeleton(mol: Chem.Mol) -> str:
             bond.SetBondType(Chem.BondType.SINGLE)
             bond.SetIsAromatic(False)
             changed.update(ends)
-    paired = _bond_ion_pairs(skeleton, charged)
+    paired = bool(charged) and _bond_ion_pairs(skeleton, charged)
     for index in changed:
         atom = skeleton.GetAtomWithIdx(index)
         atom.SetNumExplicitHs(atom.GetTotalNumHs())

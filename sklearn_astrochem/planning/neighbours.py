@@ -11,9 +11,9 @@ from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.draft import Draft
 from sklearn_astrochem.explain.edits import Editor
 from sklearn_astrochem.explain.plausibility import is_plausible
-from sklearn_astrochem.molecules import MoleculeError, Species, quiet_rdkit
-from sklearn_astrochem.molecules.collection import identify
+from sklearn_astrochem.molecules import Species, quiet_rdkit
 from sklearn_astrochem.molecules.descriptors import count_of
+from sklearn_astrochem.molecules.identity import identify_all
 
 _MOST_BASES, _MOST_EDITS = 100, 300
 _ENOUGH = 100
@@ -45,12 +45,9 @@ def close_neighbours(detected: Sequence[Species]) -> dict[Species, str]:
 
 def plausible_results(drafts: Iterable[Draft]) -> Iterator[tuple[Species, str]]:
     """Finish each distinct draft, and yield those that could be molecules, with their SMILES."""
-    for draft in {draft.sketch(): draft for draft in drafts}.values():
-        try:
-            species = identify(smiles := draft.finish() or "", "smiles")
-        except MoleculeError:
-            continue  # The edit does not fit here.
-        if is_plausible(species):
+    texts = [draft.finish() or "" for draft in {draft.sketch(): draft for draft in drafts}.values()]
+    for species, smiles in zip(identify_all(texts), texts, strict=True):
+        if isinstance(species, Species) and is_plausible(species):
             yield species, smiles
 
 

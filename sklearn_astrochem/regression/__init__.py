@@ -1,13 +1,5 @@
 """Regressors with error bars, and the survey's limit."""
 
-from sklearn_astrochem.regression.bootstrap import BootstrapEnsembleRegressor
-from sklearn_astrochem.regression.column_density import ColumnDensityRegressor
-from sklearn_astrochem.regression.forecast import Forecast
-from sklearn_astrochem.regression.survey_limit import SurveyLimitRegressor
+import lazy_loader
 
-__all__ = [
-    "BootstrapEnsembleRegressor",
-    "ColumnDensityRegressor",
-    "Forecast",
-    "SurveyLimitRegressor",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -18,7 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from tqdm import tqdm
 
-from sklearn_astrochem._tables import Array, as_pandas, check_option, draw_seed, record_columns, take_rows
+from sklearn_astrochem._tables import Array, as_pandas, check_option, take_rows
 from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
 from sklearn_astrochem.regression.calibration import MIN_ROWS, Calibration
@@ -32,7 +32,7 @@ from sklearn_astrochem.regression.wrapping import (
     refuse_frozen,
     table_reader,
 )
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed, record_columns
 from sklearn_astrochem.table.checked import read_table, refuse_linear
 from sklearn_astrochem.table.limits import DETECTION, refuse_limits
 from sklearn_astrochem.table.sightings import Sightings

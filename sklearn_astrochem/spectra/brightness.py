@@ -21,7 +21,8 @@ _LIGHT_ENERGIES = (150, 900)  # K; its levels are listed up to one of these
 _SERIES_J = np.unique(np.geomspace(1, 150, 22).round())
 _POINTS_IN_BAND = 10
 _MERGED = 6
-_BATCH = 2_000
+# Small enough for the arrays to stay in the processor's cache.
+_BATCH = 200
 
 
 class BestLines(NamedTuple):
@@ -39,6 +40,8 @@ def best_lines(records: np.ndarray, observation: Observation) -> BestLines:
     found[0] = sum(observation.band) / 2
     rotates, is_light = np.isfinite(records["C"]), (records["C"] > _LIGHT) & np.isfinite(records["A"])
     heavy = np.flatnonzero(rotates & ~is_light)
+    # Molecules without symmetry are quicker among themselves.
+    heavy = heavy[np.argsort(records["order"][heavy], kind="stable")]
     for start in range(0, len(heavy), _BATCH):
         rows = heavy[start : start + _BATCH]
         found[:, rows] = _best(*_series(records[rows, None], observation), observation)
@@ -52,11 +55,12 @@ def _best(
 ) -> Array:
     """Choose among the candidate lines in each row."""
     low, high = observation.band
-    is_seen = (frequency >= max(low, 1e-3)) & (frequency <= high)
-    frequency = np.where(is_seen, frequency, (low + high) / 2)
-    depth = is_seen * observation.depth_per_molecule(frequency, einstein_a, np.where(is_seen, e_upper, np.inf), share)
-    best = (depth * np.abs(observation.contrast(frequency)) / observation.noise(frequency)).argmax(axis=1)
-    return np.array([values[np.arange(len(best)), best] for values in (frequency, depth, e_upper, j)])
+    is_seen = (frequency >= max(low, 1e-3)) & (frequency <= high) & (einstein_a > 0)
+    depth, signal, seen = np.zeros(frequency.shape), np.zeros(frequency.shape), frequency[is_seen]
+    depth[is_seen] = own = observation.depth_per_molecule(seen, einstein_a[is_seen], e_upper[is_seen], share[is_seen])
+    signal[is_seen] = own * np.abs(observation.contrast(seen)) / observation.noise(seen)
+    best = np.arange(len(signal)), signal.argmax(axis=1)
+    return np.array([np.where(is_seen[best], frequency[best], (low + high) / 2), depth[best], e_upper[best], j[best]])
 
 
 @lru_cache(maxsize=4096)
@@ -92,9 +96,7 @@ def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array
     in_band = np.clip(
         lowest + (highest - lowest) * np.linspace(0, 1, _POINTS_IN_BAND), np.ceil(lowest), np.floor(highest)
     )
-    j = np.hstack(
-        [np.maximum(in_band.round(), np.maximum(1, np.ceil(lowest))), np.tile(_SERIES_J, (len(b), 1))]
-    ).astype(int)
+    j = np.hstack([np.maximum(in_band.round(), np.maximum(1, np.ceil(lowest))), np.tile(_SERIES_J, (len(b), 1))])
 
     def ground(j: Any) -> Array:
         """The lowest level of J: that of a prolate top, until rotation about the c axis costs less."""
@@ -107,17 +109,18 @@ def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array
         """From that level to the lower one of Ka = 1, which closes at high J."""
         return np.maximum(0, a - mean_b - doubling(j))
 
-    level, step = ground(j), ground(j) - ground(j - 1)
-    closed = 1 - gap(j) / (a - mean_b + 1e-9)
-    fading = 1 / (1 + doubling(j) / (a - mean_b + 1e-9))
+    level, k1_gap, k1_doubling = ground(j), gap(j), doubling(j)
+    step = level - ground(j - 1)
+    closed = 1 - k1_gap / (a - mean_b + 1e-9)
+    fading = 1 / (1 + k1_doubling / (a - mean_b + 1e-9))
     mu_a, mu_b, mu_c = (records[name] ** 2 for name in ("mu_a", "mu_b", "mu_c"))
-    upper_k1 = a - mean_b + doubling(j)
+    upper_k1 = a - mean_b + k1_doubling
     # The two levels of one Ka give one line where they are not split, as in a symmetric top.
     blends = [np.where((b - c) * j * ((b - c) * j**2 / (8 * a)) ** (k - 1) < 1e-6 * step, 2, 1) for k in (1, 2, 3)]
     # Each series: frequency, upper energy, line strength × dipole², and the upper levels' (Ka, J - Kc).
     series = [
         (step, level, mu_a * j, [(0, 0)]),
-        (step, level + gap(j), mu_a * (j - 1 / j) * blends[0], [(1, 0)]),
+        (step, level + k1_gap, mu_a * (j - 1 / j) * blends[0], [(1, 0)]),
         *(
             (
                 2 * mean_b * j,
@@ -127,24 +130,23 @@ def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array
             )
             for k in (2, 3)
         ),
-        (step + gap(j), level + gap(j), mu_b * (j + 1 + closed * (j - 2)) / 2, [(1, 0)]),
+        (step + k1_gap, level + k1_gap, mu_b * (j + 1 + closed * (j - 2)) / 2, [(1, 0)]),
         (step - gap(j - 1), level, mu_b * (j - 1) * (1 + closed) / 2, [(0, 0)]),
         (upper_k1, level + upper_k1, mu_b * (j + 0.5) * fading, [(1, 1)]),
         (step + upper_k1, level + upper_k1, mu_c * (j + 1) / 2 * fading**0.5, [(1, 1)]),
         # At high J the a- and b-type lines of both lowest ladders fall together.
-        (step, level, 2 * (mu_a + mu_b) * j * (doubling(j) > _MERGED * (a - mean_b)), [(0, 0), (1, 0)]),
-        (gap(j), level + gap(j), mu_c * (j + 0.5), [(1, 0)]),
+        (step, level, 2 * (mu_a + mu_b) * j * (k1_doubling > _MERGED * (a - mean_b)), [(0, 0), (1, 0)]),
+        (k1_gap, level + k1_gap, mu_c * (j + 0.5), [(1, 0)]),
     ]
     frequency, energy, strength = (np.hstack([one[column] for one in series]) for column in range(3))
-    weight = np.hstack([_mean_weight(records, ladders, j) for *_, ladders in series])
-    j = np.tile(j, len(series))
-    frequency = frequency / 1e3
-    share = weight * peak_share(records, j) / _partition(records, a, thermal)
-    return frequency, EINSTEIN * frequency**3 * strength, energy / rotor.KELVIN, share, j
+    unweighted = peak_share(records, j) / _partition(records, a, thermal)
+    share = np.hstack([unweighted * _mean_weight(records, ladders, j) for *_, ladders in series])
+    frequency, j = frequency / 1e3, np.tile(j, len(series))
+    return frequency, EINSTEIN * frequency**2 * frequency * strength, energy / rotor.KELVIN, share, j
 
 
 def _mean_weight(records: np.ndarray, ladders: list[tuple[int, int]], j: Any) -> Array:
-    return np.mean([spin_weight(records, ka, j - below) for ka, below in ladders], axis=0)
+    return sum(spin_weight(records, ka, j - below) for ka, below in ladders) / len(ladders)
 
 
 def _partition(records: np.ndarray, a: Array, thermal: float) -> Array:

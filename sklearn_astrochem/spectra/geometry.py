@@ -2,12 +2,11 @@
 
 import math
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 from rdkit import Chem
 from scipy import constants
-from scipy.spatial.distance import cdist
-from scipy.spatial.transform import Rotation
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species, parse, quiet_rdkit
@@ -39,6 +38,7 @@ def double_spin(element: str, mass: int) -> int:
     return _DOUBLE_SPINS.get((element, mass), 3 * (mass % 2))
 
 
+@cache
 def nuclear_mass(element: str, mass: int = 0) -> float:
     """Return an isotope's mass in u; by default the main one's."""
     return PERIODIC_TABLE.GetMassForIsotope(element, mass or PERIODIC_TABLE.GetMostCommonIsotope(element))
@@ -48,22 +48,20 @@ def record_of(calculation: Calculation, species: Species) -> np.ndarray:
     """Return the record of a species, which may be any isotopologue of the calculated molecule."""
     with quiet_rdkit():
         mol = Chem.AddHs(parse(calculation.smiles))
-    nuclei = list(zip((atom.GetSymbol() for atom in mol.GetAtoms()), _mass_numbers(mol, species), strict=True))
-    masses, positions = np.array([nuclear_mass(*nucleus) for nucleus in nuclei]), np.array(calculation.positions)
+    elements = [mol.GetAtomWithIdx(index).GetSymbol() for index in range(mol.GetNumAtoms())]
+    nuclei = list(zip(elements, _mass_numbers(mol, species), strict=True))
+    masses = np.array([nuclear_mass(*nucleus) for nucleus in nuclei])
     main_masses = np.array([nuclear_mass(element) for element, _ in nuclei])
 
-    def about_centre(weights: Array) -> Array:
-        return calculation.dipole - species.charge * _ELEMENTARY_DIPOLE * np.average(positions, 0, weights)
-
+    centred, dipole, moments, axes = _about_centre(calculation, species.charge, main_masses)
     # Symmetry leaves no dipole in a direction where the main isotopologue has only noise.
-    main_axes, main_dipole = _principal_axes(main_masses, positions)[1], about_centre(main_masses)
-    noise = main_axes @ np.where(np.abs(main_axes.T @ main_dipole) < _LEAST_DIPOLE, main_axes.T @ main_dipole, 0)
-    dipole = about_centre(masses) - noise + _substitution_dipole(mol, positions, main_masses, masses)
-
-    moments, axes = _principal_axes(masses, positions)
-    components = np.abs(axes.T @ dipole).round(5)
+    noise = axes @ np.where(np.abs(axes.T @ dipole) < _LEAST_DIPOLE, axes.T @ dipole, 0)
+    if species.is_isotopologue:
+        centred, dipole, moments, axes = _about_centre(calculation, species.charge, masses)
+        dipole += _substitution_dipole(mol, centred, main_masses, masses)
+    components = np.abs(axes.T @ (dipole - noise)).round(5)
     record = blank_records(1)[0]
-    axis, order, exchange = _symmetry(nuclei, (positions - np.average(positions, 0, masses)), axes, components)
+    axis, order, exchange = _symmetry(nuclei, centred @ axes, components)
     if order > 1:
         components *= np.arange(3) == axis
     if order == 3:
@@ -109,10 +107,14 @@ def _bare(mol: Chem.Mol) -> Chem.Mol:
     return bare
 
 
-def _principal_axes(masses: Array, positions: Array) -> tuple[Array, Array]:
-    centred = positions - np.average(positions, 0, masses)
+def _about_centre(calculation: Calculation, charge: int, masses: Array) -> tuple[Array, Array, Array, Array]:
+    """Return the positions and the dipole about the centre of mass, and the principal moments and axes."""
+    positions = np.array(calculation.positions)
+    centre = masses @ positions / masses.sum()
+    centred = positions - centre
     spread = (masses * centred.T) @ centred
-    return np.linalg.eigh(np.trace(spread) * np.eye(3) - spread)
+    moments, axes = np.linalg.eigh(spread.trace() * np.eye(3) - spread)
+    return centred, calculation.dipole - charge * _ELEMENTARY_DIPOLE * centre, moments, axes
 
 
 def _substitution_dipole(mol: Chem.Mol, positions: Array, main_masses: Array, masses: Array) -> Array:
@@ -126,21 +128,34 @@ def _substitution_dipole(mol: Chem.Mol, positions: Array, main_masses: Array, ma
     return dipole
 
 
-def _symmetry(nuclei: list[tuple[str, int]], centred: Array, axes: Array, dipoles: Array) -> tuple[int, int, Fraction]:
-    """Return an axis of symmetry, its order, and the mean factor by which turning about it multiplies a spin state."""
-    unlike = np.array([[first != second for first in nuclei] for second in nuclei])
+def _symmetry(nuclei: list[tuple[str, int]], positions: Array, dipoles: Array) -> tuple[int, int, Fraction]:
+    """Return an axis of symmetry, its order, and the mean factor by which turning about it multiplies a spin state.
+
+    The positions are along the principal axes.
+    """
+    kinds = np.array([nuclei.index(nucleus) for nucleus in nuclei])
     for order in (3, 2):
+        # For each axis, the squared distance from each turned nucleus to each as it was.
+        turned = positions @ _turns(order)
+        misses = ((turned[:, :, None] - positions) ** 2).sum(axis=3) + (kinds[:, None] != kinds)
+        fits = misses.min(axis=2).max(axis=1) < _SAME_PLACE**2
         for axis in np.argsort(-dipoles, kind="stable"):
-            turned = Rotation.from_rotvec(axes[:, axis] * 2 * np.pi / order).apply(centred)
-            distances = cdist(turned, centred) + unlike
-            moved = np.flatnonzero(distances.argmin(axis=1) != np.arange(len(nuclei)))
-            if len(moved) and distances.min(axis=1).max() < _SAME_PLACE:
+            if fits[axis] and len(moved := np.flatnonzero(misses[axis].argmin(axis=1) != np.arange(len(nuclei)))):
                 spins = sorted(double_spin(*nuclei[atom]) for atom in moved)[::order]
                 factors = (Fraction((-1) ** spin, spin + 1) ** (order - 1) for spin in spins)
                 return int(axis), order, Fraction(math.prod(factors))
     return 0, 1, Fraction(0)
 
 
+@cache
+def _turns(order: int) -> Array:
+    """Return the matrices that turn by one `order`-th of a circle about each of the three axes."""
+    cos, sin = math.cos(2 * math.pi / order), math.sin(2 * math.pi / order)
+    about_first = np.array([[1, 0, 0], [0, cos, sin], [0, -sin, cos]])
+    return np.array([np.roll(about_first, axis, axis=(0, 1)) for axis in range(3)])
+
+
+@cache
 def _whole_weights(order: int, exchange: Fraction) -> tuple[int, int]:
     """Return the spin weights of symmetric and other levels as small whole numbers, such as 1 and 3 for H2CO."""
     symmetric, other = 1 + (order - 1) * exchange, 1 - exchange

@@ -1,25 +1,23 @@
 """Skeletons as the arrays that the learned estimate reads."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.parsing import PERIODIC_TABLE
-from sklearn_astrochem.molecules.species import NON_METALS
+from sklearn_astrochem.molecules.species import ATOM, NON_METALS, read_atom
 from sklearn_astrochem.spectra.geometry import nuclear_mass
 
 Floats = NDArray[np.float32]
 
 # The elements that the estimate has been trained on; one more column counts all others.
 ELEMENTS = ("H", "C", "N", "O", "S", "Si", "P", "F", "Cl", "Na", "K", "Mg", "Ca", "Al", "Fe", "Ti")
-_ATOM = re.compile(r"\[([A-Z][a-z]?)@*(H\d*)?\]")
-_HAS_RING = re.compile(r"\][=/\\]?[\d%]")
 _RING_SIZES = (3, 4, 5, 6, 7)
 _MOST = 4  # hydrogens or neighbours told apart
 _CIS = (Chem.BondStereo.STEREOZ, Chem.BondStereo.STEREOCIS)
@@ -41,28 +39,23 @@ class Graphs(NamedTuple):
 
 def batches(families: Sequence[Species], size: int = 256) -> list[tuple[NDArray[np.intp], Graphs]]:
     """Group main isotopologues by their number of nodes; return each batch's positions and arrays."""
-    counts = np.array([one.skeleton.count("[") for one in families])
-    found = []
+    shapes = np.array([ATOM.sub("*", one.skeleton) for one in families], dtype=object)
+    counts, found = np.array([shape.count("*") for shape in shapes]), []
+    # Molecules of one shape go together, since they share their distances and rings.
+    by_shape = np.argsort(shapes, kind="stable")
     for count in np.unique(counts).tolist():
-        rows, most = np.flatnonzero(counts == count), max(1, min(size, 200_000 // count**2))
+        rows, most = by_shape[counts[by_shape] == count], max(1, min(size, 200_000 // count**2))
         for start in range(0, len(rows), most):
             chosen = rows[start : start + most]
-            found.append((chosen, _graphs([families[row] for row in chosen], count)))
+            found.append((chosen, _graphs([families[row] for row in chosen], shapes[chosen], count)))
     return found
 
 
-def _graphs(families: list[Species], size: int) -> Graphs:
-    atoms = np.array([[_atom(*parts) for parts in _ATOM.findall(one.skeleton)] for one in families], np.float32)
-    steps, places = np.empty((len(families), size, size), np.float32), np.zeros((len(families), size, 7), np.float32)
-    for one, own_steps, own_places in zip(families, steps, places, strict=True):
-        graph = Chem.MolFromSmiles(one.skeleton, sanitize=False)
-        own_steps[:] = Chem.GetDistanceMatrix(graph)
-        if _HAS_RING.search(one.skeleton):
-            for ring in map(list, Chem.GetSymmSSSR(graph)):
-                own_places[ring, min(len(ring), _RING_SIZES[-1]) - _RING_SIZES[0]] += 1
-        if "=" in one.skeleton:
-            _mark_stereo(graph, own_places[:, -2:])
-    steps = steps.clip(max=size)
+def _graphs(families: list[Species], shapes: NDArray[np.object_], size: int) -> Graphs:
+    kind, kinds = pd.factorize(np.array(ATOM.findall("".join(one.skeleton for one in families)), dtype=object))
+    atoms = np.array([_atom(text) for text in kinds], np.float32)[kind.reshape(-1, size)]
+    shape, distinct = pd.factorize(shapes)
+    steps, places = (np.array(arrays, np.float32)[shape] for arrays in zip(*map(_topology, distinct), strict=True))
     masses, numbers, hydrogens, own = atoms[..., 0], atoms[..., 1], atoms[..., 2], atoms[..., 3:]
     degrees = (steps == 1).sum(axis=2)
     charges = np.array([one.charge for one in families])
@@ -89,10 +82,24 @@ def _graphs(families: list[Species], size: int) -> Graphs:
     )
 
 
+def _topology(shape: str) -> tuple[Floats, Floats]:
+    """Return the bonds between each two nodes; and for each node its rings by size, and its cis and trans bonds."""
+    graph = Chem.MolFromSmiles(shape, sanitize=False)
+    size = graph.GetNumAtoms()
+    places = np.zeros((size, len(_RING_SIZES) + 2), np.float32)
+    for ring in Chem.GetSymmSSSR(graph):
+        column = min(len(ring), _RING_SIZES[-1]) - _RING_SIZES[0]
+        places[[ring[at] for at in range(len(ring))], column] += 1
+    if "=" in shape:
+        _mark_stereo(graph, places[:, -2:])
+    return Chem.GetDistanceMatrix(graph).clip(max=size), places
+
+
 @lru_cache(maxsize=1024)
-def _atom(element: str, hydrogens: str) -> list[float]:
+def _atom(text: str) -> list[float]:
     """Return a node's mass, atomic number and hydrogens, and then its features."""
-    number, count = PERIODIC_TABLE.GetAtomicNumber(element), int(hydrogens[1:] or 1) if hydrogens else 0
+    _, element, count = read_atom(text)
+    number = PERIODIC_TABLE.GetAtomicNumber(element)
     return [
         nuclear_mass(element) + count * nuclear_mass("H"),
         number,

@@ -87,7 +87,8 @@ def lowest_energy(weights: Mapping[str, Any], formulae: Any, xp: Any = np) -> An
 
 
 def _layer(weights: Mapping[str, Any], name: str, values: Any) -> Any:
-    flat = values.reshape(-1, values.shape[-1]) @ weights[f"{name}.weight"] + weights[f"{name}.bias"]
+    flat = values.reshape(-1, values.shape[-1]) @ weights[f"{name}.weight"]
+    flat += weights[f"{name}.bias"]
     return flat.reshape(*values.shape[:-1], -1)
 
 

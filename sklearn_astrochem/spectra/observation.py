@@ -229,14 +229,9 @@ class Observation:
     def depth_per_molecule(self, frequency: Any, einstein_a: Any, e_upper: Any, share: Any) -> Array:
         """Return the peak optical depth for 1 cm^-2, where `share` is the degeneracy over the partition function."""
         wavelength = constants.c * 100 / (frequency * 1e9)
+        width = math.sqrt(2 * np.pi) * _SIGMA * self.line_width * 1e5  # cm/s
         populations = share * np.exp((GHZ * frequency - e_upper) / self.t_ex) * -np.expm1(-GHZ * frequency / self.t_ex)
-        return (
-            wavelength**3
-            / (8 * np.pi)
-            * einstein_a
-            * populations
-            / (math.sqrt(2 * np.pi) * _SIGMA * self.line_width * 1e5)
-        )
+        return wavelength**2 * wavelength * einstein_a * populations / (8 * np.pi * width)
 
     def _lines_of(self, molecule: Any) -> pd.DataFrame:
         if isinstance(molecule, pd.DataFrame):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from cachetools import LRUCache
 
+from sklearn_astrochem._memory import Memory
 from sklearn_astrochem._tables import as_pandas, refuse_rows, row_error
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
@@ -29,8 +28,7 @@ ERRORS = ("dipole_error", "constants_error", "energy_error")
 # Where no isomer is calculated, the gap to the estimated best one counts only beyond its typical error, in kJ/mol.
 _GAP_MARGIN = 30
 
-_lock = threading.Lock()
-_remembered: LRUCache[Species, bytes] = LRUCache(65_536)
+_records = Memory[Species, bytes]()
 
 
 def molecular_properties(
@@ -95,20 +93,12 @@ def records_for(
     calculated: Mapping[Species, Calculation] | None = None,
 ) -> np.ndarray:
     """Return a record for each species: as supplied, or else calculated, or else estimated."""
-    with _lock:
-        found = {one: _remembered[one] for one in species if one in _remembered}
-    if new := [one for one in dict.fromkeys(species) if one not in found]:
-        made = {
-            one: record.tobytes() for one, record in zip(new, _best_records(new, shipped_calculations()), strict=True)
-        }
-        found |= made
-        with _lock:
-            _remembered.update(made)
-    records = np.frombuffer(bytearray().join(found[one] for one in species), RECORD)
+    packed = _records.recall(species, lambda new: (one.tobytes() for one in _best_records(new, shipped_calculations())))
+    records = np.frombuffer(bytearray().join(packed), RECORD)
     if calculated:
         rows = [row for row, one in enumerate(species) if one.family in calculated]
         records[rows] = _best_records([species[row] for row in rows], calculated)
-    for row, one in enumerate(species if supplied else []):
+    for row, one in enumerate(species):
         if supplied and one in supplied:
             _overrule(records[row], supplied[one])
     return records

@@ -44,6 +44,8 @@ def total_dipole(records: np.ndarray) -> Array:
 
 def spin_weight(records: np.ndarray, ka: np.ndarray | int, kc: np.ndarray | int) -> Array:
     """Return the nuclear spin weight of levels; the arguments broadcast."""
+    if (records["order"] == 1).all():
+        return records["symmetric_weight"] + np.zeros(np.broadcast(ka, kc).shape)
     turned = np.where(records["axis"] == 0, ka, np.where(records["axis"] == 1, np.add(ka, kc), kc))
     return np.where(turned % records["order"] == 0, records["symmetric_weight"], records["other_weight"]).astype(float)
 

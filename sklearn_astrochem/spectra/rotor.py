@@ -1,13 +1,13 @@
 """The rigid rotor: levels, line strengths and the partition function. Energies and constants are in MHz."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import constants
-from scipy.linalg import eigh_tridiagonal
+from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal
 
 from sklearn_astrochem._tables import Array
 
@@ -59,7 +59,11 @@ def levels_up_to(abc: Constants, max_j: int) -> Levels:
     if np.isinf(abc[0]):
         j = np.arange(max_j + 1)
         return Levels(j, np.zeros_like(j), j, abc[1] * j * (j + 1.0))
-    return Levels.joined(_manifold(abc, j, np.inf, vectors=False)[0] for j in range(max_j + 1))
+    j = np.repeat(np.arange(max_j + 1), 2 * np.arange(max_j + 1) + 1)
+    energy = np.concatenate([_eigenvalues(abc, one) for one in range(max_j + 1)])
+    # Within one J, Ka and Kc follow from a level's rank by energy.
+    rank = np.arange(len(j)) - j**2
+    return Levels(j, (rank + 1) // 2, j - rank // 2, energy)
 
 
 def transitions(abc: Constants, dipoles: tuple[float, float, float], max_energy: float) -> Transitions:
@@ -69,9 +73,7 @@ def transitions(abc: Constants, dipoles: tuple[float, float, float], max_energy:
         levels = levels_up_to(abc, max_j)
         upper = np.flatnonzero(levels.energy <= max_energy)[1:]
         return Transitions(levels.take(upper), levels.take(upper - 1), levels.j[upper].astype(float) * dipoles[0] ** 2)
-    parts = list(_asymmetric(abc, dipoles, max_energy, min(max_j, MAX_J)))
-    uppers, lowers, strengths = zip(*parts, strict=True)
-    return Transitions(Levels.joined(uppers), Levels.joined(lowers), np.concatenate(strengths))
+    return _asymmetric(abc, dipoles, max_energy, min(max_j, MAX_J))
 
 
 def partition_function(abc: Constants, weights: Array, temperatures: Array) -> Array:
@@ -95,75 +97,84 @@ def _summed_levels(abc: Constants) -> Levels:
     return levels_up_to(abc, _SUMMED_J)
 
 
-def _manifold(abc: Constants, j: int, max_energy: float, *, vectors: bool = True) -> tuple[Levels, Array]:
-    """Return the levels of one J, and their vectors over k = -J..J along the a axis, from the four Wang blocks."""
-    a, b, c = abc
-    square, parts, columns = j * (j + 1), [], []
-    for first, sign in [(0, 1), (2, -1), (1, 1), (1, -1)]:
-        k = np.arange(first, j + 1, 2)
-        if not len(k):
-            continue
-        diagonal = (b + c) / 2 * (square - k**2) + a * k**2.0
-        coupling = (b - c) / 4 * np.sqrt((square - k[:-1] * (k[:-1] + 1.0)) * (square - (k[:-1] + 1) * (k[:-1] + 2)))
-        if first == 0:
-            coupling[:1] *= np.sqrt(2)
-        if first == 1:
-            diagonal[0] += sign * (b - c) / 4 * square
-        energies, mixing = eigh_tridiagonal(diagonal, coupling, check_finite=False)
-        low = energies <= max_energy
-        parts.append(Levels(np.full(len(k), j), k, j - k + (sign < 0), energies).take(low))
-        if vectors:
-            block = np.zeros((2 * j + 1, low.sum()))
-            block[j - k] = sign * mixing[:, low]
-            block[j + k] = mixing[:, low]
-            columns.append(block / np.linalg.norm(block, axis=0) if first else _unfolded(block, j))
-    return Levels.joined(parts), np.hstack(columns) if vectors else np.empty(0)
+class _Basis(NamedTuple):
+    """The Wang states of one J, which are |k> + sign |-k> along the a axis, in their four blocks."""
+
+    k: NDArray[np.int_]
+    sign: NDArray[np.int_]
+    block: NDArray[np.int_]
+    # What a quarter of B - C adds to each state, and to the coupling with the next; none couples two blocks.
+    splitting: Array
+    coupling: Array
 
 
-def _unfolded(block: Array, j: int) -> Array:
-    """Normalise the block that holds k = 0, which unlike the others is no sum of two states."""
-    scale = np.full((len(block), 1), np.sqrt(0.5))
-    scale[j] = 1
-    return block * scale
+@cache
+def _basis(j: int) -> _Basis:
+    blocks = [(0, 1), (2, -1), (1, 1), (1, -1)]
+    states = [(k, sign, block) for block, (first, sign) in enumerate(blocks) for k in range(first, j + 1, 2)]
+    k, sign, block = np.array(states).T
+    square = j * (j + 1.0)
+    coupling = np.sqrt(np.abs((square - k * (k + 1)) * (square - (k + 1) * (k + 2)))) * np.where(k, 1, np.sqrt(2))
+    return _Basis(k, sign, block, np.where(k == 1, sign * square, 0), np.where(np.diff(block), 0, coupling[:-1]))
 
 
-def _asymmetric(
-    abc: Constants, dipoles: tuple[float, float, float], max_energy: float, max_j: int
-) -> Iterator[tuple[Levels, Levels, Array]]:
-    levels, vectors = _manifold(abc, 0, max_energy)
-    for j in range(max_j):
-        above = _manifold(abc, j + 1, max_energy)
-        for step, (other, other_vectors) in enumerate([(levels, vectors), above]):
-            strengths = _strengths(j, step, vectors, other_vectors, dipoles)
-            # Within one J, each pair would come twice.
-            to, start = np.nonzero((strengths if step else np.tril(strengths, -1)) > _WEAKEST * max(dipoles) ** 2)
-            first, second = other.take(to), levels.take(start)
-            rises = first.energy > second.energy
-            upper = Levels(*(np.where(rises, one, two) for one, two in zip(first, second, strict=True)))
-            lower = Levels(*(np.where(rises, two, one) for one, two in zip(first, second, strict=True)))
-            yield upper, lower, strengths[to, start]
-        levels, vectors = above
+def _hamiltonian(abc: Constants, j: int) -> tuple[Array, Array]:
+    """Return the diagonal, and the entries beside it, for the Wang states of one J."""
+    (a, b, c), basis = abc, _basis(j)
+    diagonal = (b + c) / 2 * j * (j + 1) + (a - (b + c) / 2) * basis.k**2 + (b - c) / 4 * basis.splitting
+    return diagonal, (b - c) / 4 * basis.coupling
+
+
+def _eigenvalues(abc: Constants, j: int) -> Array:
+    return eigvalsh_tridiagonal(*_hamiltonian(abc, j), check_finite=False, lapack_driver="sterf")
+
+
+def _manifold(abc: Constants, j: int, max_energy: float) -> tuple[Levels, Array]:
+    """Return the low levels of one J, and their vectors over k = -J-1..J+1, of which the two ends are zero."""
+    basis = _basis(j)
+    energies, mixing = eigh_tridiagonal(*_hamiltonian(abc, j), check_finite=False)
+    # Levels of equal energy are told apart by their block, within which they come in the order of its states.
+    order = np.argsort(basis.block[np.abs(mixing).argmax(axis=0)], kind="stable")
+    low = energies[order] <= max_energy
+    mixing = mixing[:, order[low]] * np.where(basis.k, np.sqrt(0.5), 0.5)[:, None]
+    vectors = np.zeros((2 * j + 3, mixing.shape[1]))
+    np.add.at(vectors, j + 1 + basis.k, mixing)
+    np.add.at(vectors, j + 1 - basis.k, basis.sign[:, None] * mixing)
+    kc = j - basis.k + (basis.sign < 0)
+    return Levels(np.full(len(low), j), basis.k, kc, energies[order]).take(low), vectors
+
+
+def _asymmetric(abc: Constants, dipoles: tuple[float, float, float], max_energy: float, max_j: int) -> Transitions:
+    by_j, vectors = zip(*(_manifold(abc, j, max_energy) for j in range(max_j + 1)), strict=True)
+    levels, firsts, found = Levels.joined(by_j), np.cumsum([0, *(len(one.j) for one in by_j)]), []
+    for j, step in product(range(max_j), (0, 1)):
+        strengths = _strengths(j, step, vectors[j], vectors[j + step], dipoles)
+        to, start = np.nonzero(strengths > _WEAKEST * max(dipoles) ** 2)
+        found.append((firsts[j + step] + to, firsts[j] + start, strengths[to, start]))
+    to, start, strength = map(np.concatenate, zip(*found, strict=True))
+    # Within one J, each pair has come twice.
+    to, start, strength = to[to > start], start[to > start], strength[to > start]
+    rises = levels.energy[to] > levels.energy[start]
+    return Transitions(levels.take(np.where(rises, to, start)), levels.take(np.where(rises, start, to)), strength)
 
 
 def _strengths(j: int, step: int, start: Array, end: Array, dipoles: tuple[float, float, float]) -> Array:
-    """Return the line strengths from the levels of J to those of J + step, by the Clebsch-Gordan coefficients."""
+    """Return the line strengths from the levels of J to those of J + step."""
+    down, along, up = (
+        end[step + shift : step + shift + 2 * j + 1].T @ (coefficients * start[1:-1])
+        for shift, coefficients in enumerate(_clebsch_gordan(j, step))
+    )
+    mu_a, mu_b, mu_c = dipoles
+    return (mu_a * along) ** 2 + (mu_b * (down - up)) ** 2 / 2 + (mu_c * (down + up)) ** 2 / 2
+
+
+@cache
+def _clebsch_gordan(j: int, step: int) -> tuple[Array, Array, Array]:
+    """Return the coefficients that lower each k of J, keep it and raise it, on the way to J + step."""
     k = np.arange(-j, j + 1.0)[:, None]
     if step:
-        along = np.sqrt((j - k + 1) * (j + k + 1) / (j + 1))
-        raised, lowered = (np.sqrt((j + m + 1) * (j + m + 2) / (2 * j + 2)) for m in (k, -k))
-    else:
-        scale = (2 * j + 1) / max(1, j * (j + 1))
-        along = k * np.sqrt(scale)
-        raised, lowered = (sign * np.sqrt((j + m + 1) * (j - m) * scale / 2) for sign, m in [(-1, k), (1, -k)])
-
-    def moved(coefficients: Array, shift: int) -> Array:
-        padded = np.pad(coefficients * start, ((step + 1 + shift, step + 1 - shift), (0, 0)))
-        return padded[1:-1]
-
-    up, down = moved(raised, 1), moved(lowered, -1)
-    operators = [moved(along, 0), (down - up) / np.sqrt(2), (down + up) / np.sqrt(2)]
-    total = np.zeros((end.shape[1], start.shape[1]))
-    for dipole, operator in zip(dipoles, operators, strict=True):
-        if dipole:
-            total += (dipole * end.T @ operator) ** 2
-    return total
+        lowered, raised = (np.sqrt((j + m + 1) * (j + m + 2) / (2 * j + 2)) for m in (-k, k))
+        return lowered, np.sqrt((j - k + 1) * (j + k + 1) / (j + 1)), raised
+    scale = (2 * j + 1) / max(1, j * (j + 1))
+    lowered, raised = (np.sqrt((j + m + 1) * (j - m) * scale / 2) for m in (-k, k))
+    return lowered, k * np.sqrt(scale), -raised

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import Array, check_option, record_columns
+from sklearn_astrochem._tables import Array, check_option
 from sklearn_astrochem.molecules import molecule_column, read_molecules
 from sklearn_astrochem.spectra.properties import (
     ERRORS,
@@ -20,7 +20,7 @@ from sklearn_astrochem.spectra.properties import (
     records_for,
 )
 from sklearn_astrochem.spectra.record import CONSTANTS
-from sklearn_astrochem.table.base import all_or_nothing
+from sklearn_astrochem.table.base import all_or_nothing, record_columns
 from sklearn_astrochem.table.limits import refuse_blind_fit
 from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 

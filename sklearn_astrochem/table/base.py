@@ -1,4 +1,4 @@
-"""What the estimators that take an inventory table have in common."""
+"""What our estimators have in common."""
 
 from collections.abc import Callable, Mapping
 from copy import copy
@@ -7,10 +7,9 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import record_columns
 from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
 from sklearn_astrochem.table.limits import NAMES
 from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
@@ -44,6 +43,20 @@ def answers_probes(predict: Method) -> Method:
         return predict(self, X, *args, **options)
 
     return cast(Method, guarded)
+
+
+def record_columns(estimator: Any, X: Any) -> None:
+    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
+    names = list(getattr(X, "columns", [getattr(X, "name", None)]))
+    vars(estimator).pop("feature_names_in_", None)
+    estimator.n_features_in_ = len(names)
+    if all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+
+
+def draw_seed(random_state: Any) -> int:
+    """Draw a seed from a `random_state` parameter. As in scikit-learn, None is NumPy's global generator."""
+    return int(check_random_state(random_state).randint(2**30))
 
 
 class TableEstimator(BaseEstimator):

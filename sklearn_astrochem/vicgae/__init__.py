@@ -1,5 +1,5 @@
 """The molecule encoder: tokens, network, training, corpus, weights and the transformer."""
 
-from sklearn_astrochem.vicgae.transformer import VICGAETransformer
+import lazy_loader
 
-__all__ = ["VICGAETransformer"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

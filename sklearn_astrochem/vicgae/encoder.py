@@ -3,35 +3,32 @@
 import hashlib
 import json
 import os
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from sklearn_astrochem._files import write_whole
+from sklearn_astrochem._memory import Memory
 from sklearn_astrochem._parallel import map_chunks
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.vicgae.pooling import encode
 from sklearn_astrochem.vicgae.tokens import VOCABULARY, tokenize
-
-if TYPE_CHECKING:
-    from sklearn_astrochem.vicgae.network import Autoencoder
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
-CACHED_VECTORS = 65_536
-_CACHED_NETWORKS = 4
+
+# Molecules are sorted by length within a chunk, so a large one has little padding.
+_CHUNK = 5_000
 
 Weights = dict[str, NDArray[np.float32]]
 
-_lock = threading.Lock()
-_vectors: LRUCache[tuple[str, Species], bytes] = LRUCache(CACHED_VECTORS)
+_vectors = Memory[tuple[str, Species], bytes]()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,40 +84,27 @@ class Encoder:
         self, species: Sequence[Species], *, batch_size: int, device: str, n_jobs: int | None
     ) -> NDArray[np.float32]:
         """Return a vector for each species, reusing those that this process made lately."""
-        vectors = np.empty((len(species), self.n_components), np.float32)
-        new = []
-        with _lock:
-            remembered = [_vectors.get((self.sha256, one)) for one in species]
-        for row, known in enumerate(remembered):
-            if known is None:
-                new.append(row)
-            else:
-                vectors[row] = np.frombuffer(known, np.float32)
-        if new:
-            # On a CPU, small batches stay in the cache and are quicker.
-            size = min(batch_size, 64) if device == "cpu" else batch_size
-            chunks = map_chunks(self._embed_chunk, [species[row] for row in new], size, device, n_jobs=n_jobs)
-            vectors[new] = np.concatenate(chunks)
-            with _lock:
-                _vectors.update({(self.sha256, species[row]): vectors[row].tobytes() for row in new[-CACHED_VECTORS:]})
-        return vectors
+
+        def work(new: list[tuple[str, Species]]) -> list[bytes]:
+            chunks = map_chunks(
+                self._embed_chunk, [one for _, one in new], batch_size, device, n_jobs=n_jobs, chunk_size=_CHUNK
+            )
+            return [vector.tobytes() for chunk in chunks for vector in chunk]
+
+        packed = bytearray().join(_vectors.recall([(self.sha256, one) for one in species], work))
+        return np.frombuffer(packed, np.float32).reshape(-1, self.n_components)
 
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
+        sequences = [tokenize(one.skeleton, one.charge) for one in species]
+        if device == "cpu":
+            return encode(self.weights, sequences, batch_size)
         import torch
 
-        network = _network(self, device)
-        with torch.inference_mode():
-            return network.encode([tokenize(one.skeleton, one.charge) for one in species], batch_size).cpu().numpy()
+        weights = {name: torch.tensor(values, device=device) for name, values in self.weights.items()}
+        return encode(weights, sequences, batch_size, torch).cpu().numpy()
 
     def __repr__(self) -> str:
         return f"Encoder(n_components={self.n_components}, sha256={self.sha256[:12]!r})"
-
-
-@cached(LRUCache(_CACHED_NETWORKS), key=lambda encoder, device: (encoder.sha256, device), lock=_lock)
-def _network(encoder: Encoder, device: str) -> "Autoencoder":
-    from sklearn_astrochem.vicgae.network import Autoencoder
-
-    return Autoencoder.from_weights(encoder.weights).to(device)
 
 
 @cache

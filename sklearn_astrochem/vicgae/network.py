@@ -1,20 +1,19 @@
-"""The GRU sequence autoencoder."""
+"""The GRU sequence autoencoder, as torch trains it."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sklearn_astrochem.vicgae.tokens import FIELDS, pad, similar_lengths
+from sklearn_astrochem.vicgae import pooling
+from sklearn_astrochem.vicgae.pooling import HIDDEN_SIZE
+from sklearn_astrochem.vicgae.tokens import FIELDS, OFFSETS, pad
 
 TOKEN_SIZE = 64
-HIDDEN_SIZE = 96
 # The leading fields, which the decoder fills in.
 DECODED = [FIELDS[name] for name in ("symbol", "bond", "hydrogens", "number")]
-_OFFSETS = [0, *accumulate(FIELDS.values())]
 
 
 class Autoencoder(nn.Module):
@@ -22,7 +21,7 @@ class Autoencoder(nn.Module):
 
     def __init__(self, n_components: int, n_counts: int) -> None:
         super().__init__()
-        self.fields = nn.Parameter(torch.empty(_OFFSETS[-1], TOKEN_SIZE))
+        self.fields = nn.Parameter(torch.empty(OFFSETS[-1], TOKEN_SIZE))
         self.forwards = nn.GRU(TOKEN_SIZE, HIDDEN_SIZE, batch_first=True)
         self.backwards = nn.GRU(TOKEN_SIZE, HIDDEN_SIZE, batch_first=True)
         self.mix = nn.Linear(2 * HIDDEN_SIZE, HIDDEN_SIZE)
@@ -47,7 +46,7 @@ class Autoencoder(nn.Module):
         with torch.device("meta"):
             shapes = {name: tensor.shape for name, tensor in cls(n_components, n_counts).state_dict().items()}
         weights = {name: rng.uniform(-0.1, 0.1, shape).astype(np.float32) for name, shape in shapes.items()}
-        weights["fields"][: _OFFSETS[len(DECODED)]] *= 8
+        weights["fields"][: OFFSETS[len(DECODED)]] *= 8
         return cls.from_weights(weights)
 
     def weights(self) -> dict[str, NDArray[np.float32]]:
@@ -60,21 +59,7 @@ class Autoencoder(nn.Module):
 
     def encode(self, sequences: Sequence[bytes], batch_size: int) -> Tensor:
         """Return one vector for each sequence."""
-        batches = similar_lengths(sequences, batch_size)
-        vectors = torch.cat([self.pool(self.tensor([sequences[i] for i in batch])) for batch in batches])
-        return vectors[np.argsort(np.concatenate(batches))]
-
-    def pool(self, tokens: Tensor) -> Tensor:
-        """Encode one padded batch. The sum keeps track of size, and the mean of character."""
-        present = tokens[..., :1] > 0
-        lengths = present.sum(1, keepdim=True)
-        # Reversing each row within its own length leaves the padding last, where it has no effect.
-        reverse = (lengths - 1 - torch.arange(tokens.shape[1], device=tokens.device)[:, None]) % tokens.shape[1]
-        embedded = self._embed(tokens)
-        backwards = self.backwards(embedded.gather(1, reverse.expand_as(embedded)))[0]
-        states = torch.cat([self.forwards(embedded)[0], backwards.gather(1, reverse.expand_as(backwards))], 2)
-        total = (self.mix(states).relu() * present).sum(1)
-        return self.project(torch.cat([total / 8, total / lengths[:, 0]], 1))
+        return pooling.encode(dict(self.named_parameters()), sequences, batch_size, torch)
 
     def spelling_loss(self, vectors: Tensor, tokens: Tensor) -> Tensor:
         """Return the summed cross-entropy of each next token, and of the end, given the vectors."""
@@ -89,5 +74,5 @@ class Autoencoder(nn.Module):
         return torch.stack(losses).sum()
 
     def _embed(self, tokens: Tensor) -> Tensor:
-        rows = (tokens + tokens.new_tensor(_OFFSETS[:-1])).flatten(0, 1)
+        rows = (tokens + tokens.new_tensor(OFFSETS[:-1])).flatten(0, 1)
         return nn.functional.embedding_bag(rows, self.fields, mode="sum").unflatten(0, tokens.shape[:2])

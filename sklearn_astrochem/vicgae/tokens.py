@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sklearn_astrochem.molecules.parsing import ELEMENTS, MAX_CHARGE, PERIODIC_TABLE
 from sklearn_astrochem.molecules.selfies_rules import encode_selfies
+from sklearn_astrochem.molecules.species import ATOM, read_atom
 
 SYMBOLS = ("pad", *ELEMENTS, "start", "Branch", "Ring", "digit", ".", "mask")
 BONDS = ("", "=", "/", "\\")
@@ -29,10 +30,10 @@ FIELDS = {
     "sign": 3,
     "charge": 2 * MAX_CHARGE + 1,
 }
+# Where each field starts, in a row that holds the values of all.
+OFFSETS = np.cumsum([0, *FIELDS.values()])
 VOCABULARY = {"symbols": list(SYMBOLS), "bonds": list(BONDS), "stereo": list(STEREO), "fields": FIELDS}
 
-_ATOM = re.compile(r"\[[^\]]*\]")
-_ATOM_PARTS = re.compile(r"\[(\d*)([A-Z][a-z]?)@*(H\d*)?\]")
 _ALL_BUT_STEREO = re.compile(r"\[[^\]@]*|H\d*")
 _SYMBOL_PARTS = re.compile(r"\[([-=/\\]*)(?:(Branch|Ring)(\d)|C(@*)(?:H0)?)\]")
 # SELFIES writes the size of a branch or ring in base 16, with these symbols as its digits.
@@ -60,7 +61,7 @@ def tokenize(skeleton: str, charge: int) -> bytes:
     encoding is done once for each shape, in carbon, and the real atoms are then filled in.
     """
     slots, ending = _template(_ALL_BUT_STEREO.sub("", skeleton))
-    atoms = _ATOM.findall(skeleton)
+    atoms = ATOM.findall(skeleton)
     tokens = [before + _atom(atom, bond, stereo) for atom, (before, bond, stereo) in zip(atoms, slots, strict=True)]
     return _start(charge) + b"".join(tokens) + ending
 
@@ -88,9 +89,9 @@ def _template(shape: str) -> tuple[list[tuple[bytes, int, int]], bytes]:
 
 @lru_cache(maxsize=4096)
 def _atom(text: str, bond: int, stereo: int) -> Token:
-    mass, element, hydrogens = _ATOM_PARTS.findall(text)[0]
-    shift = int(mass) - PERIODIC_TABLE.GetMostCommonIsotope(element) if mass else 0
-    count = min(int(hydrogens[1:] or 1) if hydrogens else 0, FIELDS["hydrogens"] - 1)
+    mass, element, hydrogens = read_atom(text)
+    shift = mass - PERIODIC_TABLE.GetMostCommonIsotope(element) if mass else 0
+    count = min(hydrogens, FIELDS["hydrogens"] - 1)
     return _token(element, bond=bond, hydrogens=count, stereo=stereo, rare=int(np.sign(shift)), mass_shift=shift)
 
 

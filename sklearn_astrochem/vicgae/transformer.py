@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import check_option, draw_seed, record_columns
+from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
-from sklearn_astrochem.table.base import all_or_nothing
+from sklearn_astrochem.table.base import all_or_nothing, draw_seed, record_columns
 from sklearn_astrochem.table.limits import refuse_blind_fit
 from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
@@ -47,7 +47,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     learning_rate : float, optional
         The peak rate: by default 2e-4 for fine-tuning and 4e-3 from scratch.
     device : str, default="cpu"
-        Where torch trains and embeds, such as ``"cuda"``.
+        Where to train and embed, such as ``"cuda"``. Embedding on the CPU does not load torch.
     n_jobs : int, optional
         Workers, which start only for 80,000 distinct molecules or more.
     verbose : bool, default=False

@@ -5,19 +5,18 @@ import shutil
 import numpy as np
 import pytest
 import selfies
-from cachetools import LRUCache
 from hypothesis import assume, given
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.model_selection import KFold, cross_val_predict
 
-from sklearn_astrochem import VICGAETransformer
+from sklearn_astrochem import VICGAETransformer, _memory
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.vicgae import encoder, tokens
 from sklearn_astrochem.vicgae.corpus import build_corpus
-from tests.helpers import ODD, ROOT, process_state, smiles_like, space_smiles
+from tests.helpers import ODD, ROOT, forget_molecules, process_state, smiles_like, space_smiles
 
 FIXTURE = ROOT / "tests/fixtures/encoder-v1"
 embed = VICGAETransformer().fit([]).transform
@@ -66,22 +65,25 @@ def test_counts_can_be_read_linearly(candidates):
 
 def test_order_and_batch_size_do_not_matter(tmc1):
     smiles = [*tmc1[0]["smiles"], *ODD]
-    encoder._vectors.clear()
+    forget_molecules()
     together = embed(smiles)
-    encoder._vectors.clear()
+    forget_molecules()
     np.testing.assert_allclose(VICGAETransformer(batch_size=1).fit_transform(smiles[::-1])[::-1], together, atol=1e-4)
 
 
 def test_each_species_is_embedded_once_and_the_cache_is_bounded(monkeypatch):
     seen = []
     monkeypatch.setattr(encoder, "tokenize", lambda *args: seen.append(args) or tokens.tokenize(*args))
-    monkeypatch.setattr(encoder, "_vectors", LRUCache(3))
+    monkeypatch.setattr(_memory, "REMEMBERED", 3)
+    monkeypatch.setattr(encoder, "_vectors", _memory.Memory())
     embed(["CO", "OC", "CN"])
     embed(["NC", "CO"])[:] = 0
     assert len(seen) == 2
     assert embed(["CO"]).any()
     embed(["C" * n for n in range(1, 9)])
-    assert len(encoder._vectors) == 3
+    seen.clear()
+    embed(["CO", "C" * 8])
+    assert len(seen) == 1
 
 
 def test_nan_rows_on_request():

@@ -64,13 +64,14 @@ class Linear(Kernel):
     """A slope for each column. NaN stands for a standard normal value."""
 
     def between(self, first: Any, second: Any) -> Any:  # noqa: D102
-        return np.nan_to_num(first) @ np.nan_to_num(second).T
+        return _or_zero(first) @ _or_zero(second).T
 
     def is_silent(self, values: Any) -> bool:  # noqa: D102
-        return not np.nan_to_num(values).any()
+        return not _or_zero(values).any()
 
     def own(self, inputs: Inputs) -> Array:  # noqa: D102
-        return (np.nan_to_num(self.per_row(inputs), nan=1) ** 2).sum(axis=1)
+        values = self.per_row(inputs)
+        return np.where(np.isnan(values), 1, values**2).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -86,12 +87,12 @@ class Smooth(Kernel):
         product = np.ones((len(first), len(second)))
         for a, b in zip(first.T, second.T, strict=True):
             width = self.length**2 + np.isnan(a)[:, None] + np.isnan(b)
-            product *= (
-                self.length
-                / np.sqrt(width)
-                * np.exp(-((np.nan_to_num(a)[:, None] - np.nan_to_num(b)) ** 2) / (2 * width))
-            )
+            product *= self.length / np.sqrt(width) * np.exp(-((_or_zero(a)[:, None] - _or_zero(b)) ** 2) / (2 * width))
         return product[rows][:, columns]
+
+
+def _or_zero(values: Array) -> Array:
+    return np.where(np.isnan(values), 0.0, values)
 
 
 def _distinct(values: Array) -> tuple[Array, Any]:
@@ -200,7 +201,7 @@ def term_matrices(names: list[str], first: Inputs, second: Inputs) -> Iterator[A
 
 def term_variances(names: list[str], inputs: Inputs) -> Array:
     """Return each term's variance for each row, at unit size, with shape (terms, rows)."""
-    own = {kernel: kernel.own(inputs) for name in names for kernel in TERMS[name].kernels}
+    own = {kernel: kernel.own(inputs) for kernel in {kernel for name in names for kernel in TERMS[name].kernels}}
     return np.array(
         [reduce(np.multiply, map(own.__getitem__, TERMS[name].kernels), np.ones(len(inputs))) for name in names]
     )

@@ -1,0 +1,22 @@
+from .catalogue import resolve_labels
+from .explain import ExmolExplainer
+from .features import ConditionImputer, PhysicalFeatureUnion
+from .planning import plan_search, rank_candidates
+from .regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, SurveyLimitRegressor
+from .spectra import MolecularProperties
+from .vicgae import VICGAETransformer
+
+__version__: str
+__all__ = [
+    "BootstrapEnsembleRegressor",
+    "ColumnDensityRegressor",
+    "ConditionImputer",
+    "ExmolExplainer",
+    "MolecularProperties",
+    "PhysicalFeatureUnion",
+    "SurveyLimitRegressor",
+    "VICGAETransformer",
+    "plan_search",
+    "rank_candidates",
+    "resolve_labels",
+]

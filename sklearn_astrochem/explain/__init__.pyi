@@ -1,0 +1,4 @@
+from .explainer import ExmolExplainer
+from .explanation import Explanation
+
+__all__ = ["ExmolExplainer", "Explanation"]

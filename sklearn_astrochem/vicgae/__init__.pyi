@@ -1,0 +1,3 @@
+from .transformer import VICGAETransformer
+
+__all__ = ["VICGAETransformer"]
