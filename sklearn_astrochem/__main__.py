@@ -1,8 +1,25 @@
-"""Run the command line as ``python -m sklearn_astrochem``."""
+"""The command line as a program of its own: ``sklearn-astrochem``, or ``python -m sklearn_astrochem``."""
 
+import gc
+import os
 import sys
 
 from sklearn_astrochem.cli import main
 
+# Imports make many objects and free none, so looking for garbage as often as Python does is time lost.
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+# NumPy and SciPy each bring BLAS threads, which take the cores from each other while idle, for 2 to this power cycles.
+_IDLE_SPIN = "16"
+
+
+def program() -> None:
+    """Run a command and exit."""
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _IDLE_SPIN)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()  # Spares one more search for garbage on the way out.
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

@@ -1,9 +1,7 @@
-"""Chunked work through joblib, so that any of its backends can run it."""
+"""Work through joblib, so that any of its backends can run it. Small jobs do not even import it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
-
-from joblib import Parallel, delayed, effective_n_jobs
 
 Result = TypeVar("Result")
 
@@ -11,9 +9,15 @@ Result = TypeVar("Result")
 WORTH_WORKERS = 20_000
 
 
-def workers_for(n_molecules: int, n_jobs: int | None) -> int:
-    """Return how many workers to use, which is 1 unless more would pay."""
-    return effective_n_jobs(n_jobs) if n_molecules >= WORTH_WORKERS else 1
+def map_parts(
+    function: Callable[..., Result], parts: Iterable[Any], *args: Any, n_molecules: int, n_jobs: int | None
+) -> list[Result]:
+    """Return `function(part, *args)` for each part, in workers if there are enough molecules for them to pay."""
+    if n_molecules < WORTH_WORKERS:
+        return [function(part, *args) for part in parts]
+    from joblib import Parallel, delayed
+
+    return Parallel(n_jobs)(delayed(function)(part, *args) for part in parts)
 
 
 def map_chunks(
@@ -23,8 +27,6 @@ def map_chunks(
     n_jobs: int | None = None,
     chunk_size: int = 2_000,
 ) -> list[Result]:
-    """Return `function(chunk, *args)` for each chunk of `items`, in workers if they would pay."""
+    """Split molecules into chunks for `map_parts`."""
     chunks = (items[start : start + chunk_size] for start in range(0, len(items), chunk_size))
-    if workers_for(len(items), n_jobs) == 1:
-        return [function(chunk, *args) for chunk in chunks]
-    return Parallel(n_jobs=n_jobs)(delayed(function)(chunk, *args) for chunk in chunks)
+    return map_parts(function, chunks, *args, n_molecules=len(items), n_jobs=n_jobs)

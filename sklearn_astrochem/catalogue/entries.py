@@ -20,6 +20,7 @@ TMC1 = "TMC-1"
 # Surveys so deep that they are named where they alone, of their kind, have shown a molecule.
 DEEP_SURVEYS = {TMC1: "cold core", "G+0.693-0.027": "Galactic-centre cloud", "IRC+10216": "carbon star"}
 
+_CONTRADICTION = "The catalogue contradicts itself."
 _STORED = ["label", "name", "smiles", "other_labels", "year", "seen_in", "tags"]
 
 
@@ -74,6 +75,27 @@ class Entry(NamedTuple):
     tags: tuple[str, ...]
 
 
+class _Index(NamedTuple):
+    """Entries by `label_key` and by `name_key`."""
+
+    labels: dict[Any, Entry]
+    names: dict[Any, Entry]
+
+    def add(self, text: str, entry: Entry) -> str:
+        """Index one label or name, or say why it cannot be."""
+        try:
+            label = None if text.islower() else parse_label(text)
+        except LabelError:
+            label = None
+        if label is None:
+            other = self.names.setdefault(name_key(text), entry)
+        elif (label.atoms, label.charge) != (entry.species.atoms, entry.species.charge):
+            return f"does not have the formula of its structure, {entry.species.formula}"
+        else:
+            other = self.labels.setdefault(label_key(label, (*label.isomer, *label.states)), entry)
+        return "" if other is entry else f"is already the label or name of {other.label}"
+
+
 class Catalogue:
     """A catalogue's entries by species, formula, label and name."""
 
@@ -81,8 +103,8 @@ class Catalogue:
         self.entries: dict[Species, Entry] = {}
         self.flat_entries: dict[Species, Entry] = {}
         self.isomers: dict[str, list[Entry]] = defaultdict(list)
-        self.labels: dict[tuple[Any, ...], Entry] = {}
-        self.names: dict[str, Entry] = {}
+        self._index: _Index | None = None
+        self._texts: list[tuple[int, str, Entry]] = []
         self.spellings: dict[str, Entry] = {}
         molecules = read_molecules([row[_STORED.index("smiles")] for row in rows])
         problems = []
@@ -98,10 +120,10 @@ class Catalogue:
                 self.flat_entries[species.flat] = entry
             self.isomers[species.formula].append(entry)
             for text in filter(None, [label, name, *split_list(others)]):
-                if cause := self._add(text, entry):
-                    problems.append((number, text, cause))
+                self.spellings[text] = entry
+                self._texts.append((number, text, entry))
         if problems:
-            raise row_error("The catalogue contradicts itself.", problems)
+            raise row_error(_CONTRADICTION, problems)
         self.elements = {element for species in self.entries for element in species.elements}
 
     @classmethod
@@ -111,7 +133,7 @@ class Catalogue:
             return _bundled()
         if not isinstance(frame, pd.DataFrame) or not set(_STORED) <= set(frame):
             raise ValueError("catalogue must be a table from load_catalogue; give your own rows to that as extra=.")
-        return _indexed(tuple(map(tuple, _as_text(frame[_STORED]).to_numpy())))
+        return _indexed(_rows(frame))
 
     def find(self, species: Species) -> Entry | None:
         """Return the entry for a species' family. Where either leaves its stereochemistry open, that is ignored."""
@@ -129,23 +151,26 @@ class Catalogue:
         """Write a species as SMILES, in the catalogue's Lewis form if it has one."""
         return self.entries[species].smiles if species in self.entries else to_smiles(species)
 
-    def _add(self, text: str, entry: Entry) -> str:
-        """Index one label or name, or say why it cannot be."""
-        self.spellings[text] = entry
-        index: dict[Any, Entry]
-        key: Any
-        try:
-            label = parse_label(text)
-        except LabelError:
-            label = None
-        if label is None or text.islower():
-            index, key = self.names, name_key(text)
-        elif (label.atoms, label.charge) != (entry.species.atoms, entry.species.charge):
-            return f"does not have the formula of its structure, {entry.species.formula}"
-        else:
-            index, key = self.labels, label_key(label, (*label.isomer, *label.states))
-        other = index.setdefault(key, entry)
-        return "" if other is entry else f"is already the label or name of {other.label}"
+    @property
+    def labels(self) -> dict[Any, Entry]:
+        """The entries by `label_key`."""
+        return self.read_labels().labels
+
+    @property
+    def names(self) -> dict[Any, Entry]:
+        """The entries by `name_key`."""
+        return self.read_labels().names
+
+    def read_labels(self) -> _Index:
+        """Parse all labels and names, once. Structures and exact spellings are found without this."""
+        if self._index is None:
+            index = _Index({}, {})
+            if problems := [
+                (row, text, cause) for row, text, entry in self._texts if (cause := index.add(text, entry))
+            ]:
+                raise row_error(_CONTRADICTION, problems)
+            self._index = index
+        return self._index
 
 
 def label_key(label: Label, prefixes: tuple[str, ...] = ()) -> tuple[Any, ...]:
@@ -161,12 +186,18 @@ def name_key(name: str) -> str:
 
 @cache
 def _bundled() -> Catalogue:
-    return Catalogue.of(_read(PATH))
+    return Catalogue(_rows(_read(PATH)))
 
 
 @lru_cache(maxsize=4)
 def _indexed(rows: tuple[tuple[str, ...], ...]) -> Catalogue:
-    return Catalogue(rows)
+    catalogue = Catalogue(rows)
+    catalogue.read_labels()  # A user's own rows are checked at once.
+    return catalogue
+
+
+def _rows(frame: pd.DataFrame) -> tuple[tuple[str, ...], ...]:
+    return tuple(map(tuple, _as_text(frame[_STORED]).to_numpy()))
 
 
 def _read(path: str | os.PathLike[str]) -> pd.DataFrame:

@@ -135,13 +135,15 @@ def _spelled(graph: Chem.Mol) -> str:
         index: [one.GetIdx() for one in atom.GetNeighbors() if one.GetIdx() in atoms] for index, atom in atoms.items()
     }
 
+    texts = {index: _symbol(atom) + _hydrogens(atom) for index, atom in atoms.items()}
+
     def written(index: int, came_from: int) -> tuple[int, list[str]]:
         """Return the length of the longest path onward from an atom, and the parts of its text."""
         branches = [written(other, index) for other in onward[index] if other != came_from]
         branches.sort(key=lambda branch: (branch[0], branch[1][0] != "O"))
         length, tail = branches.pop() if branches else (0, [])
         sides = ["(" + "".join(parts) + ")" for _, parts in branches]
-        return length + 1, [_symbol(atoms[index]) + _hydrogens(atoms[index]), *sides, *tail]
+        return length + 1, [texts[index], *sides, *tail]
 
     paths = {index: written(index, -1) for index in atoms if len(onward[index]) < 2}
     start = max(paths, key=lambda index: (paths[index][0], _hydrogen_count(atoms[index]), -atoms[index].GetAtomicNum()))

@@ -1,9 +1,10 @@
-"""The command line. Nothing heavy is imported until the arguments are known to be good."""
+"""The command line. Each command has a module, which is imported once the arguments are known to be good."""
 
 import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from sklearn_astrochem import __version__
 
@@ -19,9 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = _parser().parse_args(argv)
     try:
-        from sklearn_astrochem.cli import commands
+        from sklearn_astrochem.catalogue import load_catalogue
 
-        return getattr(commands, args.command)(args)
+        args.catalogue = load_catalogue(args.add_molecules) if args.add_molecules else None
+        return import_module(f"{__name__}.{args.command}").run(args)
     except BrokenPipeError:
         # The reader has gone, as with `| head`; keep Python's last flush from complaining too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

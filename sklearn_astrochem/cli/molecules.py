@@ -4,26 +4,20 @@ from argparse import Namespace
 
 import pandas as pd
 
+from sklearn_astrochem import datasets
 from sklearn_astrochem._tables import quote
-from sklearn_astrochem.catalogue import load_catalogue
 from sklearn_astrochem.catalogue.comparing import describe, either_way, labels_to_smiles
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.cli.output import say
-from sklearn_astrochem.io.candidates import read_candidates
 from sklearn_astrochem.molecules import Unreadable, read_molecules
 from sklearn_astrochem.molecules.spelling import to_smiles
 
 _PROBLEMS_SHOWN = 20
 
 
-def own_catalogue(args: Namespace) -> pd.DataFrame | None:
-    """Return the catalogue with the user's rows, if there are any."""
-    return load_catalogue(args.add_molecules) if args.add_molecules else None
-
-
 def typed_molecules(texts: list[str], args: Namespace) -> list[str]:
     """Return SMILES for the bare arguments, and for those after --label and --smiles."""
-    catalogue = Catalogue.of(own_catalogue(args))
+    catalogue = Catalogue.of(args.catalogue)
     readings = either_way(texts, catalogue)
     problems = [
         f"{text} is {describe(str(label), catalogue)} as a label, but {describe(smiles, catalogue)} as SMILES. "
@@ -42,7 +36,7 @@ def listed_molecules(args: Namespace) -> pd.Series | None:
     """Read the file of candidates as SMILES, and say which rows are bad. Those stay, so that results list them."""
     if not args.candidates:
         return None
-    molecules = read_molecules(read_candidates(args.candidates, catalogue=own_catalogue(args)), errors="nan")
+    molecules = read_molecules(datasets.read_candidates(args.candidates, catalogue=args.catalogue), errors="nan")
     values = molecules.values
     for position, cause in list(molecules.problems.items())[:_PROBLEMS_SHOWN]:
         say(f"Row {values.index[position]} of {args.candidates}: {quote(values.iloc[position])} {cause}")

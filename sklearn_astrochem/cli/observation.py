@@ -4,8 +4,6 @@ import re
 from argparse import Namespace
 from typing import Any
 
-from sklearn_astrochem.cli.molecules import own_catalogue
-
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
 _KELVINS = {"k": 1, "mk": 1e-3, "uk": 1e-6, "µk": 1e-6, "μk": 1e-6}
 
@@ -14,8 +12,8 @@ def planning_options(args: Namespace) -> dict[str, Any]:
     """Return the arguments that `plan_search` and `make_report` share."""
     observation = {name: getattr(args, name) for name in ("telescope", "hours", "t_ex", "line_width", "source_size")}
     observation |= {"band": args.band and _band(" ".join(args.band)), "rms": args.rms and _noise(args.rms)}
-    shared = {name: getattr(args, name) for name in ("environment", "source", "catalogs")}
-    return {"observation": observation, "catalogue": own_catalogue(args), **shared}
+    shared = {name: getattr(args, name) for name in ("environment", "source", "catalogs", "catalogue")}
+    return {"observation": observation, **shared}
 
 
 def _band(text: str) -> tuple[float, float]:

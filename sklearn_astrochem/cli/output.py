@@ -1,6 +1,7 @@
 """Results on their way out, with users' text kept as text."""
 
 import sys
+from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from sklearn_astrochem._files import write_whole
 from sklearn_astrochem._tables import inert_csv
+from sklearn_astrochem.datasets.loaders import TMC1_PATH, orion_kl_path
 
 
 def say(message: str) -> None:
@@ -15,8 +17,9 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def output_path(name: str, inputs: Iterable[str | Path | None]) -> Path:
+def output_path(args: Namespace) -> Path:
     """Check, before any work is done, that a result can go there and would destroy no input."""
+    name, inputs = args.output, [args.inventory, args.candidates, args.add_molecules, TMC1_PATH, orion_kl_path(None)]
     path = Path(name).expanduser().resolve()
     if not path.parent.is_dir():
         raise ValueError(f"Cannot write {name}: its folder does not exist.")

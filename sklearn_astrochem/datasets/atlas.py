@@ -161,7 +161,8 @@ def _listing(entry: Entry, hidden: set[str], until: int | None) -> Listing | Non
 
 @cache
 def _published() -> tuple[Measurement, ...]:
-    tmc1 = load_tmc1(limits=True).frame.assign(source=TMC1, kind=DEEP_SURVEYS[TMC1], environment="")
+    X, y = load_tmc1(limits=True, return_X_y=True)
+    tmc1 = X.assign(log_column_density=y, source=TMC1, kind=DEEP_SURVEYS[TMC1], environment="")
     tmc1["year"] = tmc1["reference"].str.extract(r"((?:19|20)\d\d)")[0].fillna(_LATEST).astype(int)
     others = pd.read_csv(PATH, keep_default_na=False).replace({"limit": {"": "none"}})
     rows = pd.concat([others, tmc1])

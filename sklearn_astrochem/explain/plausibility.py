@@ -9,10 +9,13 @@ from rdkit import Chem
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import count_of
 from sklearn_astrochem.molecules.lewis import Valences, settle
+from sklearn_astrochem.molecules.species import rings_of
 from sklearn_astrochem.spectra.properties import records_for
 
 # Up to this many heavy atoms, nearly any shape exists in space: ozone, cyclic SiC2, cyclic C3H.
 _TINY = 3
+# The same goes for bare clusters of one more, such as the rhomboid SiC3.
+_TINY_CLUSTER = 4
 # In kJ/mol above the most stable isomer. Most isomers known in space lie below this.
 _HIGHEST_GAP = 90
 
@@ -27,14 +30,14 @@ def is_plausible(species: Species) -> bool:
     graph = species.graph()
     if not species.charge and graph.HasSubstructMatch(_OVERLOADED):
         return False
-    # The same goes for bare clusters of four, such as the rhomboid SiC3.
-    if species.size <= _TINY + {"C", "Si"}.issuperset(species.elements):
+    is_cluster = {"C", "Si"}.issuperset(species.elements)
+    if species.size <= (_TINY_CLUSTER if is_cluster else _TINY):
         return True
     valences = Valences.of(graph)
     left = settle(valences, species.charge)[1].left
     # A bare chain may be open at both ends, as C5 and C5H are, but any other molecule at one site.
     is_bare_chain = species.atoms["H", 0] <= 2 and all(len(valences.neighbours[atom]) < 2 for atom in left)
-    if len(left) > 1 + is_bare_chain:
+    if len(left) > (2 if is_bare_chain else 1):
         return False
     is_carbyne = any(left[atom] > 2 and not any(valences.free[i] for i in valences.neighbours[atom]) for atom in left)
     onium_atoms = sum(
@@ -53,7 +56,7 @@ def could_exist(species: Sequence[Species]) -> NDArray[np.bool_]:
 
 
 def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:
-    rings = [set(ring) for ring in Chem.GetSymmSSSR(graph)]
+    rings = [set(ring) for ring in rings_of(graph)]
     unsaturated = {atom for atom, free in enumerate(valences.free) if free > 0}
     bare = {atom for atom, free in enumerate(valences.free) if free > 1}
     for position, ring in enumerate(rings):

@@ -1,6 +1,7 @@
 """Holding any molecule transformer inside our estimators."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,17 @@ def embed_rows(embedder: Any, molecules: Molecules) -> tuple[Array, NDArray[np.i
     return _transform(embedder, smiles), codes
 
 
-def embed_families(embedder: Any, species: Sequence[Species]) -> Array:
-    """Return the vector of each species' main isotopologue."""
-    if isinstance(embedder, VICGAETransformer):
-        return embedder.embed([one.family for one in species]).astype(float)
-    return _transform(embedder, [to_smiles(one.family) for one in species])
+@dataclass(frozen=True)
+class FamilyEmbedder:
+    """A fitted transformer, asked about species."""
+
+    transformer: Any
+
+    def vectors(self, species: Sequence[Species]) -> Array:
+        """Return the vector of each species' main isotopologue."""
+        if isinstance(self.transformer, VICGAETransformer):
+            return self.transformer.embed([one.family for one in species]).astype(float)
+        return _transform(self.transformer, [to_smiles(one.family) for one in species])
 
 
 def _transform(embedder: Any, smiles: Any) -> Array:

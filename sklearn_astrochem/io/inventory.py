@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import Bunch
 
 from sklearn_astrochem._tables import check_option, quote
 from sklearn_astrochem.io.cells import ColumnParser
@@ -102,28 +101,18 @@ def read_inventory(
     """
     check_option("on_mismatch", on_mismatch, ["raise", "keep"])
     options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
-    frame, findings, reading = _examine(path, options, names, sheet)
-    if TARGET not in frame:
-        raise ValueError(
-            f"Found no column densities among {quote(list(frame.columns), 300)}. Call their column N or logN, "
-            "or name it with columns={'column_density': ...}. If there is a column for each source, set wide='source'."
-        )
-    if frame.empty:
-        raise ValueError("The table has a header but no rows of molecules to fit.")
-    fatal = findings[findings["problem"].isin(set(FATAL) - ({MISMATCH} if on_mismatch == "keep" else set()))]
-    if len(fatal):
-        shown = fatal.head(_FINDINGS_SHOWN).to_numpy()
-        lines = [f"  row {row}{label and f' ({label[:40]})'}: {message}" for row, label, _, message in shown]
-        if len(fatal) > len(shown):
-            lines.append(f"  ... and {len(fatal) - len(shown)} more")
-        if (fatal["problem"] == MISMATCH).any():
-            lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
-        raise ValueError("\n".join(["The inventory needs mending:", *lines]))
+    frame, findings, reading = examine(path, options, names, sheet)
+    refuse_unusable(frame, findings, on_mismatch)
     if return_X_y and len(lone := findings[findings["problem"] == LONE_CONFORMER]):
         # X and y come without the reading, which would say so.
         warnings.warn(
             f"Each of these conformers is taken for its whole species: {list(lone['species'])}.", stacklevel=2
         )
+    return as_inventory(frame, findings, reading, return_X_y)
+
+
+def as_inventory(frame: pd.DataFrame, findings: pd.DataFrame, reading: Reading, return_X_y: bool) -> Any:
+    """Return what `examine` found in the form of a loader's result."""
     description = f"An inventory of {len(frame)} rows."
     return as_dataset(frame.reset_index(drop=True), description, return_X_y, findings=findings, reading=reading)
 
@@ -166,17 +155,18 @@ def check_inventory(
     >>> check_inventory(pd.DataFrame({"species": ["CO"], "smiles": ["CO"]})).message[0]
     "the structure 'CO' is CH4O, which differs from the label in formula"
     """
-    if isinstance(table, Bunch):
+    if isinstance(table, dict) and hasattr(table, "frame"):  # a Bunch
         table, parts = table.frame, "keep"
     options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
-    _, findings, reading = _examine(table, options, names, sheet)
+    _, findings, reading = examine(table, options, names, sheet)
     findings.attrs["reading"] = reading
     return findings
 
 
-def _examine(
-    table: Any, options: Options, names: Sequence[str] | None, sheet: str | int | None
+def examine(
+    table: Any, options: Options, names: Sequence[str] | None = None, sheet: str | int | None = None
 ) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
+    """Return the standard table, its findings, and how it was read."""
     raw = read_raw(table, options.columns, names, sheet)
     tables = split_places(raw, options)
     parsers = [ColumnParser(one, options) for one in tables or [raw]]
@@ -207,6 +197,26 @@ def _examine(
         _columns_read(parsers), len(frame), int(limits_in(frame).astype(bool).sum()), list(raw.skipped), notes
     )
     return frame, pd.DataFrame(records, columns=["row", "species", "problem", "message"]), reading
+
+
+def refuse_unusable(frame: pd.DataFrame, findings: pd.DataFrame, on_mismatch: str = "raise") -> None:
+    """Refuse a table that has no column densities, or rows that need mending."""
+    if TARGET not in frame:
+        raise ValueError(
+            f"Found no column densities among {quote(list(frame.columns), 300)}. Call their column N or logN, "
+            "or name it with columns={'column_density': ...}. If there is a column for each source, set wide='source'."
+        )
+    if frame.empty:
+        raise ValueError("The table has a header but no rows of molecules to fit.")
+    fatal = findings[findings["problem"].isin(set(FATAL) - ({MISMATCH} if on_mismatch == "keep" else set()))]
+    if len(fatal):
+        shown = fatal.head(_FINDINGS_SHOWN).to_numpy()
+        lines = [f"  row {row}{label and f' ({label[:40]})'}: {message}" for row, label, _, message in shown]
+        if len(fatal) > len(shown):
+            lines.append(f"  ... and {len(fatal) - len(shown)} more")
+        if (fatal["problem"] == MISMATCH).any():
+            lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
+        raise ValueError("\n".join(["The inventory needs mending:", *lines]))
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

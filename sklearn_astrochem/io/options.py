@@ -26,15 +26,15 @@ class Options:
     @classmethod
     def of(
         cls,
-        columns: Overrides | None,
-        ignore: str | Sequence[str],
-        scale: str | None,
-        decimal: str | None,
-        parentheses: str | None,
-        reference: Any,
-        wide: str | None,
-        parts: str,
-        catalogue: Any,
+        columns: Overrides | None = None,
+        ignore: str | Sequence[str] = (),
+        scale: str | None = None,
+        decimal: str | None = None,
+        parentheses: str | None = None,
+        reference: Any = None,
+        wide: str | None = None,
+        parts: str = "sum",
+        catalogue: Any = None,
     ) -> "Options":
         """Take the arguments as a user gives them."""
         ignored = [ignore] if isinstance(ignore, str) else ignore

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rdkit.Chem import rdFingerprintGenerator
 from scipy import sparse
 
+from sklearn_astrochem._memory import REMEMBERED
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.formulae import element_counts
 from sklearn_astrochem.molecules.lewis import Valences
@@ -54,7 +55,7 @@ def tanimoto(first: sparse.csr_array, second: sparse.csr_array) -> Array:
     return shared / (first.sum(axis=1)[:, None] + second.sum(axis=1) - shared)
 
 
-@lru_cache(maxsize=32_768)
+@lru_cache(maxsize=REMEMBERED)
 def _describe(family: Species) -> tuple[tuple[int, ...], NDArray[np.int32]]:
     graph, counts = family.graph(), element_counts(family.atoms)
     electrons = sum(PERIODIC_TABLE.GetAtomicNumber(element) * n for element, n in counts.items()) - family.charge

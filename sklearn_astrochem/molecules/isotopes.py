@@ -19,10 +19,11 @@ def rare_isotopes(species: Species) -> dict[str, int]:
 
 def read_isotope(name: str) -> tuple[str, int]:
     """Turn a name such as 13C or D into (element, mass number)."""
-    match = re.fullmatch(r"(\d{1,3})([A-Z][a-z]?)", {"D": "2H", "T": "3H"}.get(name, str(name)))
-    if match is None or not (match[2] in ELEMENTS and PERIODIC_TABLE.GetMassForIsotope(match[2], int(match[1]))):
+    match = re.fullmatch(r"(?P<mass>\d{1,3})(?P<element>[A-Z][a-z]?)", {"D": "2H", "T": "3H"}.get(name, str(name)))
+    element, mass = (match["element"], int(match["mass"])) if match else ("", 0)
+    if not (element in ELEMENTS and PERIODIC_TABLE.GetMassForIsotope(element, mass)):
         raise ValueError(f"{name!r} is not an isotope; write it like '13C', '18O' or 'D'.")
-    return match[2], int(match[1])
+    return element, mass
 
 
 def natural_ratio(name: str) -> float | None:

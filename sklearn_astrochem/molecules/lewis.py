@@ -49,16 +49,14 @@ class Valences(NamedTuple):
     @classmethod
     def of(cls, graph: Chem.Mol) -> "Valences":
         """Read them from a graph whose hydrogens are all counted explicitly."""
-        atoms = [graph.GetAtomWithIdx(index) for index in range(graph.GetNumAtoms())]
-        symbols = [atom.GetSymbol() for atom in atoms]
-        free = [
-            VALENCES[symbol] - atom.GetTotalValence() if VALENCES[symbol] >= 0 else 0
-            for symbol, atom in zip(symbols, atoms, strict=True)
-        ]
-        neighbours = [
-            [other for other, bonded in enumerate(row) if bonded]
-            for row in Chem.GetAdjacencyMatrix(graph, force=True).tolist()
-        ]
+        symbols, free, neighbours = [], [], list[list[int]]()
+        for atom in map(graph.GetAtomWithIdx, range(graph.GetNumAtoms())):
+            symbols.append(symbol := atom.GetSymbol())
+            free.append(VALENCES[symbol] - atom.GetTotalValence() if VALENCES[symbol] >= 0 else 0)
+            neighbours.append([])
+        first, second = Chem.GetAdjacencyMatrix(graph, force=True).nonzero()
+        for index, other in zip(first.tolist(), second.tolist(), strict=True):
+            neighbours[index].append(other)
         return cls(symbols, free, neighbours)
 
     def pair(self, extra: dict[int, int]) -> Pairing:

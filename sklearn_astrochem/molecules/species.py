@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rdkit import Chem
@@ -77,6 +78,8 @@ class Species(NamedTuple):
     @property
     def family(self) -> "Species":
         """The main isotopologue."""
+        if self.skeleton == self.parent_skeleton:
+            return self
         return Species(self.parent_skeleton, self.charge, self.parent_skeleton)
 
     @property
@@ -99,12 +102,7 @@ class Species(NamedTuple):
     @property
     def atoms(self) -> Atoms:
         """Counts by (element, mass number), where the main isotope's mass number is 0."""
-        atoms: Atoms = Counter()
-        for mass, element, hydrogens in map(read_atom, ATOM.findall(self.skeleton)):
-            atoms[element, mass] += 1
-            if hydrogens:
-                atoms["H", 0] += hydrogens
-        return atoms
+        return Counter(chain.from_iterable(map(_nuclei, ATOM.findall(self.skeleton))))
 
     @property
     def elements(self) -> list[str]:
@@ -136,9 +134,21 @@ def read_atom(text: str) -> tuple[int, str, int]:
     return int(mass or 0), element, int(hydrogens[1:] or 1) if hydrogens else 0
 
 
+@lru_cache(maxsize=4096)
+def _nuclei(text: str) -> list[tuple[str, int]]:
+    mass, element, hydrogens = read_atom(text)
+    return [(element, mass)] + [("H", 0)] * hydrogens
+
+
 @lru_cache(maxsize=32_768)
 def _formula(species: Species) -> str:
     return format_formula(species.atoms, species.charge)
+
+
+def rings_of(graph: Chem.Mol) -> tuple[tuple[int, ...], ...]:
+    """Return the atoms of each of a graph's smallest rings."""
+    Chem.GetSymmSSSR(graph)  # What this returns is slow to read, but it leaves the same in the graph.
+    return graph.GetRingInfo().AtomRings()
 
 
 def _skeleton(mol: Chem.Mol) -> str:
@@ -159,7 +169,8 @@ def _skeleton(mol: Chem.Mol) -> str:
         atom.SetNoImplicit(True)
         atom.SetIsAromatic(False)
         # RDKit orders the neighbours of a chiral sulfoxide only if its sulfur is a cation.
-        atom.SetFormalCharge(atom.GetChiralTag() != _ACHIRAL and atom.GetSymbol() in ("S", "Se"))
+        is_chiral_sulfur = atom.GetChiralTag() != _ACHIRAL and atom.GetSymbol() in ("S", "Se")
+        atom.SetFormalCharge(1 if is_chiral_sulfur else 0)
     if changed:
         skeleton.UpdatePropertyCache(strict=False)
     # A hydride that has just been bonded is now an ordinary hydrogen.

@@ -1,5 +1,6 @@
 """A search plan: undetected molecules, by the chance that an observation finds them."""
 
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
@@ -17,10 +19,10 @@ from sklearn_astrochem.planning.candidates import default_candidates
 from sklearn_astrochem.planning.laboratory import find_catalogs
 from sklearn_astrochem.planning.observations import describe, observation_for
 from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
-from sklearn_astrochem.regression.domain import Domain
+from sklearn_astrochem.planning.target_list import reasons_outside
 from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.regression.survey import Survey, brightness_errors
-from sklearn_astrochem.regression.wrapping import notation_of
+from sklearn_astrochem.regression.wrapping import notation_of, table_reader
 from sklearn_astrochem.spectra import Observation, read_cat
 from sklearn_astrochem.spectra.brightness import best_lines
 from sklearn_astrochem.spectra.lines import COMPUTED, LABORATORY
@@ -29,6 +31,8 @@ from sklearn_astrochem.spectra.record import total_dipole
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 
 CONFIDENCE = 0.9
+# Molecules planned at a time. Each step finds what the last learned about them still remembered.
+_PART = 5_000
 # In kJ/mol: so far above its best isomer, give or take the second figure, a structure is as likely as not to rearrange.
 _FLEETING_GAP, _FLEETING_SPREAD = 170, 35
 
@@ -138,50 +142,17 @@ class Planner:
 
     def plan(self, molecules: Molecules, observations: dict[int, tuple[Observation, str]]) -> pd.DataFrame:
         """Rank the molecules at some sites, each with its observation and the words for what that assumes."""
-        sites, count, names = list(observations), len(molecules), self.known.sites.names
-        forecast = forecast_at(self.model, self.known, molecules, sites, "infer", {})
-        if np.isnan(forecast.std).all():
-            raise ValueError(
-                "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
-            )
-        records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
-        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
-        domains, source_of = Domain.by_source(self.known), self.known.sites.source_of()
-        is_outside = {
-            source: [bool(domains[source].departures(one)) for one in molecules.species]
-            for source in set(source_of[sites])
+        names, n_jobs = self.known.sites.names, getattr(table_reader(self.model), "n_jobs", None)
+        by_site = {site: observation for site, (observation, _) in observations.items()}
+        parts = np.array_split(np.arange(len(molecules)), math.ceil(len(molecules) / _PART))
+        found = map_parts(self._tables, map(molecules.take, parts), by_site, n_molecules=len(molecules), n_jobs=n_jobs)
+        tables = [pd.concat(own) for own in zip(*found, strict=True)]
+        detected = {
+            names[site]: table["smiles"][table["detected"]].tolist()
+            for site, table in zip(by_site, tables, strict=True)
         }
-        measured = {
-            row: read_cat(self.catalogs[one]) for row, one in enumerate(molecules.species) if one in self.catalogs
-        }
-        persists = np.where(described["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
-        parts, detected = [], {}
-        for position, (site, (observation, _)) in enumerate(observations.items()):
-            own = forecast[position * count : (position + 1) * count]
-            lines = _best_lines(records, measured, observation, own)
-            low, high = own.interval(CONFIDENCE).T
-            part = pd.DataFrame(
-                {
-                    **{name: described[name] for name in ("smiles", "label", "name")},
-                    **self.known.sites.frame().iloc[site],
-                    "p_detect": lines.pop("p_detect") * persists,
-                    "prediction": own.mean,
-                    "std": own.std,
-                    "low": low,
-                    "high": high,
-                    "dipole": total_dipole(records),
-                    "dipole_origin": records["origin"],
-                    "isomer_gap": records["isomer_gap"],
-                    **lines,
-                    **{name: described[name] for name in ("known_in_space", "seen_in", "has_laboratory_spectrum")},
-                    "leans_on": leaning[position],
-                    "outside_domain": is_outside[source_of[site]],
-                }
-            )
-            is_detected = self.survey.is_detected(self.known, molecules.species, site)
-            parts.append(part[~is_detected])
-            detected[names[site]] = part["smiles"][is_detected].tolist()
-        plan = pd.concat(parts).sort_values(["p_detect", "snr", "prediction"], ascending=False, ignore_index=True)
+        plan = pd.concat(table[~table["detected"]] for table in tables).drop(columns="detected")
+        plan = plan.sort_values(["p_detect", "snr", "prediction"], ascending=False, ignore_index=True)
         notes = [
             " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", describe(observation), assumed]))
             for site, (observation, assumed) in observations.items()
@@ -199,6 +170,48 @@ class Planner:
         """Return what an Observation takes for a molecule: its laboratory lines, or else its SMILES."""
         path = self.catalogs.get(Species.from_smiles(smiles))
         return read_cat(path) if path else smiles
+
+    def _tables(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
+        """Return the rows of some molecules at each site, with whether each is already ``detected`` there."""
+        sites, count = list(observations), len(molecules)
+        forecast = forecast_at(self.model, self.known, molecules, sites, "infer", {})
+        if np.isnan(forecast.std).all():
+            raise ValueError(
+                "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
+            )
+        records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
+        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
+        is_outside = reasons_outside(molecules.species, self.known, sites) != ""
+        measured = {
+            row: read_cat(self.catalogs[one]) for row, one in enumerate(molecules.species) if one in self.catalogs
+        }
+        persists = np.where(described["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
+        tables = []
+        for position, (site, observation) in enumerate(observations.items()):
+            own = forecast[position * count : (position + 1) * count]
+            lines = _best_lines(records, measured, observation, own)
+            low, high = own.interval(CONFIDENCE).T
+            table = pd.DataFrame(
+                {
+                    **{name: described[name] for name in ("smiles", "label", "name")},
+                    **self.known.sites.frame().iloc[site],
+                    "p_detect": lines.pop("p_detect") * persists,
+                    "prediction": own.mean,
+                    "std": own.std,
+                    "low": low,
+                    "high": high,
+                    "dipole": total_dipole(records),
+                    "dipole_origin": records["origin"],
+                    "isomer_gap": records["isomer_gap"],
+                    **lines,
+                    **{name: described[name] for name in ("known_in_space", "seen_in", "has_laboratory_spectrum")},
+                    "leans_on": leaning[position],
+                    "outside_domain": is_outside[position],
+                    "detected": self.survey.is_detected(self.known, molecules.species, site),
+                }
+            )
+            tables.append(table)
+        return tables
 
     def _describe(self, molecules: Molecules) -> dict[str, Any]:
         record, species = self.survey.record, molecules.species

@@ -1,7 +1,8 @@
-"""A target list: candidates ranked by predicted column density."""
+"""Putting candidates to any fitted model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.catalogue.names import label_and_name, naming_columns
-from sklearn_astrochem.molecules import Molecules, Species, Unreadable, read_molecules
-from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.catalogue.names import label_and_name
+from sklearn_astrochem.molecules import Molecules, read_molecules
+from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, target_list
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.context import Context
-from sklearn_astrochem.regression.domain import Domain
 from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.regression.queries import query_table
 from sklearn_astrochem.regression.survey import Survey
@@ -26,8 +26,8 @@ from sklearn_astrochem.regression.wrapping import (
     notation_of,
     table_reader,
 )
-from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, CheckedTable, read_table
-from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.sightings import Sightings
 
 _LEANED_ON = 3
 
@@ -92,8 +92,6 @@ def rank_candidates(
     1  HC3N      True           False
     0  TiO2     False            True
     """
-    if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
-        raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
     if several := [name for name, value in conditions.items() if np.ndim(value)]:
         raise ValueError(
             f"Give one value of {several[0]} for all rows. For a value in each row, use the model's predict."
@@ -101,85 +99,41 @@ def rank_candidates(
     known = inventory_of(model, inventory)
     sites = known.sites.select(source, environment)
     given = read_molecules(molecules, notation, errors=errors, default=notation_of(model) or "smiles")
-    good = np.flatnonzero(given.codes >= 0)
-    read = given.take(good)
-    unread = pd.DataFrame(
-        {
-            "smiles": [_as_given(value) for value in given.values.iloc[list(given.problems)]],
-            "problem": list(given.problems.values()),
-        },
-        list(given.problems),
-    )
-    if not len(read):
+    if not given.species:
         raise ValueError("There is no readable molecule to rank.")
-
-    def per_row(values: Any) -> Any:
-        return np.tile(np.asarray(values)[read.codes], len(sites))
-
-    places = known.sites.frame().iloc[np.repeat(sites, len(read))].reset_index(drop=True)
-    smiles = read.row_smiles() * len(sites)
-    forecast = forecast_at(model, known, read, sites, survey, conditions)
-    mean, std = forecast.mean, forecast.std
-
-    names = {name: per_row(values) for name, values in naming_columns(read.species, Catalogue.of(catalogue)).items()}
-    ranking = pd.DataFrame({"smiles": smiles, **names, **places, "prediction": mean, "std": std})
-    if threshold is not None:
-        ranking["p_exceeds"] = forecast.exceeds(threshold)
-    nearest = _nearest_detections(read.species, known, sites)
-    ranking = ranking.assign(**{name: values[:, read.codes].ravel() for name, values in nearest.items()})
-    anywhere = known.detections()
-    domains, source_of = Domain.by_source(known), known.sites.source_of()
-    by_source = {
-        code: np.array(["; ".join(domains[code].departures(one)) for one in read.species], dtype=object)[read.codes]
-        for code in set(source_of[sites])
-    }
-    reasons = np.concatenate([by_source[code] for code in source_of[sites]])
-    ranking["detected_elsewhere"] = per_row([one in anywhere for one in read.species]) & ~ranking["detected"]
-    if not known.detected.all():
-        limited = {
-            (known.species[code], site)
-            for code, site in zip(known.codes[~known.detected], known.site[~known.detected], strict=True)
-        }
-        ranking["has_upper_limit"] = [(one, site) in limited for site in sites for one in read.per_row()]
-    ranking = ranking.assign(outside_domain=reasons != "", reason=reasons).set_axis(np.tile(good, len(sites)))
-    if errors == "nan":
-        ranking["problem"] = ""
-    if len(unread):
-        ranking = pd.concat([ranking, unread.assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
-    ranking.attrs["notes"] = [PER_COMPONENT] if known.has_components else []
-    return ranking.sort_values("prediction", ascending=False, kind="stable")
+    predict = partial(forecast_at, model, known, sites=sites, survey=survey, conditions=conditions)
+    ranking = target_list(given, known, sites, predict, threshold=threshold, catalogue=Catalogue.of(catalogue))
+    return ranking if errors == "nan" else ranking.drop(columns="problem")
 
 
 def forecast_at(
     model: Any, known: Sightings, molecules: Molecules, sites: list[int], survey: Any, conditions: Mapping[str, Any]
 ) -> Forecast:
     """Predict each molecule at the first site, then at the next, with the survey's limit applied once."""
-    places, query = _query_at(model, known, molecules, sites, conditions)
-    forecast = forecast_of(model, query)
+    forecast = forecast_of(model, _query_at(model, known, molecules, sites, conditions))
     if survey is None or knows_its_survey(model) or np.isnan(forecast.std).all():
         return forecast
-    table = CheckedTable(places, molecules.take(np.tile(np.arange(len(molecules)), len(sites))))
-    return survey_of(model, known, survey).apply(table, forecast)
+    return survey_of(model, known, survey).apply(at_each_site(molecules, known, sites), forecast)
 
 
 def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
     """Name the detections behind each row of `forecast_at`: the heaviest if the model can say, or the nearest."""
     process = table_reader(model)
     if not isinstance(process, ColumnDensityRegressor):
-        return _nearest_detections(molecules.species, known, sites)["nearest_species"][:, molecules.codes].ravel()
-    rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {})[1], _LEANED_ON)[0]
+        return nearest_detections(molecules.species, known, sites)["nearest_species"][:, molecules.codes].ravel()
+    rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {}), _LEANED_ON)[0]
     labels = np.array([label_and_name(one)[0] for one in process.inventory_.species_of(slice(None))], dtype=object)
     return np.array(["; ".join(dict.fromkeys(row)) for row in labels[rows]], dtype=object)
 
 
 def _query_at(
     model: Any, known: Sightings, molecules: Molecules, sites: list[int], conditions: Mapping[str, Any]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each row's place, and the whole query as the model takes it."""
-    places = known.sites.frame().iloc[np.repeat(sites, len(molecules))].reset_index(drop=True)
+) -> pd.DataFrame:
+    """Return each molecule at each site, as the model takes it."""
     flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
+    places = at_each_site(molecules, known, sites).frame
     values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
-    return places, query_table(model, molecules.row_smiles() * len(sites), values)
+    return query_table(model, molecules.row_smiles() * len(sites), values)
 
 
 def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
@@ -193,10 +147,6 @@ def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
     return Survey.fit(survey, known, Context.fit("atlas", known))
 
 
-def _as_given(value: Any) -> Any:
-    return value.text if isinstance(value, Unreadable) else value
-
-
 def inventory_of(model: Any, table: Any = None) -> Sightings:
     """Return the inventory of `table`, or else the one that `model` remembers."""
     if table is not None:
@@ -207,26 +157,3 @@ def inventory_of(model: Any, table: Any = None) -> Sightings:
     raise ValueError(
         "The model is not fitted, or does not remember its table. Fit it, or pass that table as inventory=."
     )
-
-
-def _nearest_detections(species: list[Species], known: Sightings, sites: list[int]) -> dict[str, Any]:
-    """Return three columns of the ranking, each with shape (sites, species)."""
-    shape = len(sites), len(species)
-    names, similarity, detected = np.full(shape, "", dtype=object), np.zeros(shape), np.zeros(shape, bool)
-    labels, references = np.array(known.labels, dtype=object), fingerprints(known.species)
-    detections = [known.detections(site) for site in sites]
-    size = max(100, 2_000_000 // len(known.species))
-    for start in range(0, len(species), size):
-        batch = slice(start, start + size)
-        near = tanimoto(fingerprints(species[batch]), references)
-        for place, found in enumerate(detections):
-            if not found:
-                continue
-            # Isotopologues share a fingerprint, so the main one is put first to win ties.
-            rows = np.array([found[one] for one in sorted(found, key=lambda one: (one.is_isotopologue, found[one]))])
-            best = rows[near[:, known.codes[rows]].argmax(axis=1)]
-            own = np.array([found.get(one, -1) for one in species[batch]])
-            best = np.where(own >= 0, own, best)
-            names[place, batch], detected[place, batch] = labels[best], own >= 0
-            similarity[place, batch] = near[np.arange(len(best)), known.codes[best]]
-    return {"nearest_species": names, "similarity": similarity, "detected": detected}

@@ -10,6 +10,7 @@ from sklearn_astrochem.explain.draft import Draft
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import count_of
 from sklearn_astrochem.molecules.lewis import Valences
+from sklearn_astrochem.molecules.species import rings_of
 
 _SUBSTITUENTS = [Group("CN", "[C][N]"), Group("CCH", "[C][CH]", far=1), Group("CH3", "[CH3]")]
 _C2, _CH2, _CARBON = Group("CC", "[C][C]", far=1), Group("CH2", "[CH2]"), Group("C", "[C]")
@@ -93,9 +94,10 @@ class Relatives:
         if self.base.size < 6 or self.base.elements != ["C", "H"] or not all(atom.IsInRing() for atom in self.atoms):
             return
         edge = [at for at, atom in enumerate(self.atoms) if atom.GetNumExplicitHs() == 1 and atom.GetDegree() == 2]
+        rings = rings_of(self.graph)
         for feet in combinations(edge, 2):
             between = Chem.GetShortestPath(self.graph, *feet)[1:-1]
-            shares_ring = any(set(feet) <= set(ring) for ring in Chem.GetSymmSSSR(self.graph))
+            shares_ring = any(set(feet) <= set(ring) for ring in rings)
             if all(self.atoms[atom].GetDegree() == 3 for atom in between) and shares_ring != bool(between):
                 for bridge in _BRIDGES.get(len(between) + 1, []):
                     yield self._draft().hydrogens(feet[0], -1).hydrogens(feet[1], -1).attach(bridge, *feet)

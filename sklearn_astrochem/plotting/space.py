@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from sklearn_astrochem.catalogue.names import typeset
-from sklearn_astrochem.features.embedding import clone_embedder, embed_families
+from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.planning.ranking import inventory_of
@@ -64,7 +64,7 @@ class ChemicalSpaceDisplay(Display):
         """Map two collections of molecules with a fitted embedder, by default VICGAE."""
         embedder = clone_embedder("vicgae").fit([]) if embedder is None else embedder
         families = list(dict.fromkeys(one.family for one in read_molecules(detected).species))
-        vectors = embed_families(embedder, families + read_molecules(candidates).per_row())
+        vectors = FamilyEmbedder(embedder).vectors(families + read_molecules(candidates).per_row())
         if len(np.unique(vectors, axis=0)) < 2:
             raise ValueError("A map needs at least two different molecules.")
         # Directions, as in the explainer's similarity: lengths would let a few large molecules fill the map.

@@ -1,40 +1,24 @@
 """The recommended model: a Gaussian process over an inventory table, informed by other sources and by its survey."""
 
-from collections.abc import Iterator, Mapping
-from copy import copy
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._parallel import workers_for
-from sklearn_astrochem._tables import Array, refuse_rows
-from sklearn_astrochem.features.embedding import clone_embedder, smiles_series
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
 from sklearn_astrochem.regression.base import UncertainRegressorMixin
-from sklearn_astrochem.regression.context import Context
-from sklearn_astrochem.regression.forecast import Bound, Forecast
-from sklearn_astrochem.regression.process import kernel
-from sklearn_astrochem.regression.process.inputs import InputEncoder, Inputs
-from sklearn_astrochem.regression.process.likelihood import Evidence
-from sklearn_astrochem.regression.process.posterior import Posterior
-from sklearn_astrochem.regression.process.prior import check_isotope_ratios, isotope_prior, rein_in
-from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.regression.forecast import Forecast
+from sklearn_astrochem.regression.process.model import InventoryProcess, refuse_many_rows, refuse_unfit
+from sklearn_astrochem.regression.process.prior import isotope_prior
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
-from sklearn_astrochem.table.checked import CheckedTable, read_table, read_target
-from sklearn_astrochem.table.columns import ERROR
-from sklearn_astrochem.table.limits import DETECTION, NAMES
+from sklearn_astrochem.table.checked import read_table, read_target
+from sklearn_astrochem.table.limits import NAMES
 
-MAX_ROWS = 8_000
-MAX_SOURCES = 50
 MAX_JOINT_ROWS = 5_000
-# Rows described at a time, and kernel entries computed at a time, which bound the memory of a prediction.
-_PART_ROWS, _BATCH_ENTRIES = 20_000, 200_000
-# A molecule that the atlas knows well may lie this many dex further outside the table's range.
-_ATLAS_LEEWAY = 8
-_LEAST_HYDROGEN = 18
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
@@ -116,30 +100,23 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an inventory table and its log10 column densities."""
-        ratios = check_isotope_ratios(self.isotope_ratios)
-        table, y = self._checked(X, y)
-        sides, n_sources = table.limits(), len(self.sites_.sources)
+        refuse_many_rows(y)
+        table = self._training_table(X, y)
+        y = read_target(y, len(table))
+        refuse_unfit(table, self.inventory_)
         self.embedder_ = None
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
-
-        context = Context.fit(self.prior, self.inventory_)
-        self.survey_ = Survey.fit(self.survey, self.inventory_, context)
-        self._encoder = InputEncoder(table, self.inventory_, context, self.embedder_, ratios)
-        inputs = self._encoder.inputs(table)
-        source, excess, parents = inputs.rows.source, y - inputs.prior_mean, pd.Series(y - inputs.dilution)
-        # Each source's level and range, and last those that stand for a new source.
-        levels = pd.Series(excess).where(sides == DETECTION).groupby(source).mean()
-        self._levels = np.append(levels.fillna(levels.mean()), levels.mean())
-        self._lowest = np.append(parents.groupby(source).min(), parents.min())
-        self._highest = np.append(parents.groupby(source).max(), parents.max())
-        evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, sides)
-        self._posterior = Posterior.fit(inputs, evidence, n_sources)
+        self._process = InventoryProcess.fit(
+            table,
+            self.inventory_,
+            prior=self.prior,
+            survey=self.survey,
+            isotope_ratios=self.isotope_ratios,
+            embedder=None if self.embedder_ is None else FamilyEmbedder(self.embedder_),
+        )
+        self.survey_ = self._process.survey
         return self
-
-    def check_fit(self, X: Any, y: Any) -> None:
-        """Raise the error that `fit` would, without the work of fitting."""
-        copy(self)._checked(X, y)
 
     @answers_probes
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -153,14 +130,15 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table = self._query_table(X, n_jobs=self.n_jobs)
         if return_cov and len(table) > MAX_JOINT_ROWS:
             raise ValueError(f"A covariance has up to {MAX_JOINT_ROWS} rows, not {len(table)}.")
-        forecast = self._forecast(table)
+        forecast = self._process.forecast(table, self.n_jobs)
         if return_cov:
-            return forecast.mean, self._covariance(table, forecast)
+            return forecast.mean, self._process.covariance(table, forecast)
         return (forecast.mean, forecast.std) if return_std else forecast.mean
 
     def forecast(self, X: Any) -> Forecast:
         """Return the whole distribution of each prediction, which the survey's limit skews."""
-        return self._forecast(self._query_table(X, n_jobs=self.n_jobs))
+        table = self._query_table(X, n_jobs=self.n_jobs)
+        return self._process.forecast(table, self.n_jobs)
 
     def predict_ratio(self, numerator: Any, denominator: Any) -> tuple[Array, Array]:
         """Predict log10 of the ratio of each row of one table to that row of another, with its standard deviation.
@@ -185,10 +163,10 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         for start in range(0, len(ratios), 250):
             rows = slice(start, start + 250)
             both = read_table(pd.concat([frame.iloc[rows] for frame in frames]))
-            forecast = self._forecast(both)
+            forecast = self._process.forecast(both)
             difference = np.kron([1, -1], np.eye(len(both) // 2))
             ratios[rows] = difference @ forecast.mean
-            variances[rows] = (difference @ self._covariance(both, forecast) * difference).sum(axis=1)
+            variances[rows] = (difference @ self._process.covariance(both, forecast) * difference).sum(axis=1)
         return ratios, np.sqrt(variances.clip(0))
 
     def contributions(self, X: Any) -> pd.DataFrame:
@@ -201,21 +179,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             environment, the ``atlas``, chemical ``trends``, the nearest detections (``neighbours``), ``isotopes``,
             physical ``conditions``, and the ``survey``'s limit.
         """
-        table, posterior = self._query_table(X), self._posterior
-        names = [kernel.LEVEL, kernel.ATLAS, kernel.TRENDS, kernel.NEIGHBOURS, kernel.ISOTOPES, kernel.CONDITIONS]
-        parts = {name: np.zeros(len(table)) for name in names}
-        for rows, inputs in self._batches(table):
-            parts[kernel.LEVEL][rows], parts[kernel.ATLAS][rows] = (
-                self._levels[inputs.rows.source],
-                inputs.rows.atlas_mean,
-            )
-            parts[kernel.ISOTOPES][rows] = inputs.dilution
-            for name, links in posterior.covariance.each_between(inputs, posterior.train):
-                parts[kernel.TERMS[name].part][rows] += links @ posterior.weights
-        forecast = self._forecast(table)
-        # What is left is the trends' prior mean, as far as it is not reined in.
-        parts[kernel.TRENDS] += forecast.free_mean - sum(parts.values())
-        return pd.DataFrame(parts | {"survey": forecast.mean - forecast.free_mean}, table.frame.index)
+        table = self._query_table(X)
+        return self._process.contributions(table)
 
     def influences(self, X: Any, top: int = 5) -> pd.DataFrame:
         """Say which rows of the inventory each prediction leans on.
@@ -233,16 +198,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     def heaviest_rows(self, X: Any, top: int, *, signed: bool = True) -> tuple[NDArray[np.intp], Array]:
         """Return `influences` as arrays of training rows and weights. If `signed`, only detections that pull count."""
-        table, posterior = self._query_table(X), self._posterior
-        top, precision = min(top, len(posterior.weights)), posterior.whitener.T @ posterior.whitener
-        best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
-        for part in self._parts(table):
-            for rows, inputs in self._batches(table.take(part)):
-                weights = posterior.links(inputs) @ precision
-                sizes = np.where(self.inventory_.detected, weights, -np.inf) if signed else np.abs(weights)
-                best[part[rows]] = heaviest = np.argsort(-sizes, axis=1, kind="stable")[:, :top]
-                found[part[rows]] = np.take_along_axis(weights, heaviest, axis=1)
-        return best, found
+        table = self._query_table(X)
+        return self._process.heaviest_rows(table, top, signed=signed)
 
     @property
     def resemblance_(self) -> pd.DataFrame:  # noqa: D102
@@ -257,14 +214,16 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._posterior.covariance
-        sizes = pd.Series(np.sqrt(covariance.by_term(self._posterior.train).mean(axis=1)), covariance.names, name="dex")
+        covariance = self._process.posterior.covariance
+        sizes = pd.Series(
+            np.sqrt(covariance.by_term(self._process.posterior.train).mean(axis=1)), covariance.names, name="dex"
+        )
         return sizes.drop("source")[sizes > 0].sort_values(ascending=False)
 
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._posterior.covariance
+        covariance = self._process.posterior.covariance
         shared = covariance.variances[covariance.names.index("family"), :-1, :-1]
         scale = np.sqrt(shared.diagonal())
         return pd.DataFrame(shared / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
@@ -272,7 +231,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        residual, std = self._posterior.residuals, self._posterior.residual_stds
+        residual, std = self._process.posterior.residuals, self._process.posterior.residual_stds
         z = np.where(self.inventory_.sides * residual < 0, 0, residual / std)
         table = self._training_frame().assign(predicted=self.inventory_.values - residual, std=std, z=z)
         return table.sort_values("z", key=abs, ascending=False, kind="stable")
@@ -280,13 +239,13 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        posterior, records = self._posterior, []
+        posterior, records = self._process.posterior, []
         rows = posterior.train.rows
         for code, source in enumerate(self.sites_.sources):
             counts = posterior.train.molecules.isotopes[rows.molecule] * (rows.source == code)[:, None]
-            for name, link in zip(self._encoder.isotopes, counts.T, strict=True):
+            for name, link in zip(self._process.encoder.isotopes, counts.T, strict=True):
                 if link.any():
-                    share, error = isotope_prior(name, self._encoder.isotope_ratios)
+                    share, error = isotope_prior(name, self._process.encoder.isotope_ratios)
                     log_error = error * np.sqrt(1 - np.sum((posterior.whitener @ link) ** 2))
                     records.append(
                         (source, name, 10 ** -(share + error * link @ posterior.weights), log_error, 10**-share)
@@ -296,22 +255,6 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
 
-    def _checked(self, X: Any, y: Any) -> tuple[CheckedTable, Array]:
-        if np.ndim(y) and len(y) > MAX_ROWS:
-            raise ValueError(
-                f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. For more, use "
-                "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
-            )
-        table = self._training_table(X, y)
-        y, n_sources = read_target(y, len(table)), len(self.sites_.sources)
-        if table.limits().all():
-            raise ValueError("Every row is a limit, and at least one detection is needed.")
-        if n_sources > MAX_SOURCES:
-            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
-        is_bulk = (y > _LEAST_HYDROGEN) & [one.formula == "H2" for one in table.molecules.per_row()]
-        refuse_rows(is_bulk, table.labels(), "H2 is a reference, and no molecule to fit.", "has to be left out")
-        return table, y
-
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)
         return (
@@ -319,55 +262,3 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             if self.inventory_.sides.any()
             else frame
         )
-
-    def _parts(self, table: CheckedTable) -> list[NDArray[np.intp]]:
-        """Check all of a query, then split it into parts that keep the rows of a molecule together."""
-        self.sites_.locate(table.frame, required=False)
-        order = np.argsort(table.molecules.codes, kind="stable")
-        return [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
-
-    def _forecast(self, table: CheckedTable) -> Forecast:
-        parts = self._parts(table)
-        workers = workers_for(3 * len(table.molecules.species) + len(table) // 8, self.n_jobs)
-        found = np.empty((6, len(table)))
-        jobs = (delayed(self._predict_part)(table.take(rows)) for rows in parts)
-        for rows, part in zip(parts, Parallel(workers)(jobs), strict=True):
-            found[:, rows] = part
-        mean, std, apart, *bound = found
-        return Forecast.of(mean, std, Bound(*bound), apart)
-
-    def _predict_part(self, table: CheckedTable) -> Array:
-        """Return the Gaussian's moments, its variance from isotopes, and the bound."""
-        posterior, (mean, variance, apart, dilution) = self._posterior, np.zeros((4, len(table)))
-        # The terms' sizes are themselves uncertain when there are few rows to tell them.
-        widening = 1 + 2 / (len(self.inventory_.values) + 2)
-        is_isotopic = [kernel.TERMS[name].part == kernel.ISOTOPES for name in posterior.covariance.names]
-        for rows, inputs in self._batches(table):
-            links, source, dilution[rows] = posterior.links(inputs), inputs.rows.source, inputs.dilution
-            parent = self._levels[source] + inputs.prior_mean + links @ posterior.weights - inputs.dilution
-            leeway = _ATLAS_LEEWAY * (1 - inputs.rows.outside_atlas[:, 0] ** 2)
-            mean[rows] = (
-                rein_in(parent, self._lowest[source] - leeway, self._highest[source] + leeway) + inputs.dilution
-            )
-            variance[rows] = (
-                widening * posterior.variance(inputs, links) + inputs.rows.doubt + inputs.rows.isotope_doubt
-            )
-            if inputs.dilution.any():
-                apart[rows] = posterior.covariance.by_term(inputs)[is_isotopic].sum(axis=0) + inputs.rows.isotope_doubt
-        return np.array([mean, np.sqrt(variance), apart, *self.survey_.bound(table, dilution)])
-
-    def _batches(self, table: CheckedTable) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
-        if len(table):
-            inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self.inventory_.values))
-            for start in range(0, len(table), size):
-                rows = np.arange(start, min(start + size, len(table)))
-                yield rows, inputs[rows]
-
-    def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
-        """Return the process's covariance, scaled to the forecast's variances."""
-        inputs = self._encoder.inputs(table, among_themselves=True)
-        family, doubt = inputs.molecules.family[inputs.rows.molecule], np.sqrt(inputs.rows.doubt)
-        joint = self._posterior.joint(inputs) + np.outer(doubt, doubt) * (family[:, None] == family)
-        joint += np.diag(inputs.rows.isotope_doubt)
-        scale = forecast.std / np.sqrt(joint.diagonal())
-        return joint * np.outer(scale, scale)

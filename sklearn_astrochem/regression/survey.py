@@ -121,9 +121,9 @@ class Survey:
         """Say which species are detected at a site, in any isotopologue, or by the catalogue in this very source."""
         here = set(sightings.detections(site))
         here |= {one.family for one in here} | {one.flat for one in here}
-        copies = set(self.context.copies[sightings.sites.source_of()[site]])
+        record, copies = self.record, set(self.context.copies[sightings.sites.source_of()[site]])
         return np.array(
-            [one in here or (not one.is_isotopologue and bool(copies & self.record.seen_in(one))) for one in species]
+            [one in here or (not one.is_isotopologue and bool(copies & record.seen_in(one))) for one in species]
         )
 
     def observation(self, site: int) -> Observation | None:

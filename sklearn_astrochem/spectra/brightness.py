@@ -4,7 +4,7 @@ A heavy rotor's strongest lines belong to a few series whose frequencies and str
 one has so few lines that its band may miss them all, so those are listed.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,7 +146,7 @@ def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array
 
 
 def _mean_weight(records: np.ndarray, ladders: list[tuple[int, int]], j: Any) -> Array:
-    return sum(spin_weight(records, ka, j - below) for ka, below in ladders) / len(ladders)
+    return reduce(np.add, (spin_weight(records, ka, j - below) for ka, below in ladders)) / len(ladders)
 
 
 def _partition(records: np.ndarray, a: Array, thermal: float) -> Array:

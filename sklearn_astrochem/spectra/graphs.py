@@ -11,7 +11,7 @@ from rdkit import Chem
 
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.parsing import PERIODIC_TABLE
-from sklearn_astrochem.molecules.species import ATOM, NON_METALS, read_atom
+from sklearn_astrochem.molecules.species import ATOM, NON_METALS, read_atom, rings_of
 from sklearn_astrochem.spectra.geometry import nuclear_mass
 
 Floats = NDArray[np.float32]
@@ -87,9 +87,10 @@ def _topology(shape: str) -> tuple[Floats, Floats]:
     graph = Chem.MolFromSmiles(shape, sanitize=False)
     size = graph.GetNumAtoms()
     places = np.zeros((size, len(_RING_SIZES) + 2), np.float32)
-    for ring in Chem.GetSymmSSSR(graph):
+    for ring in rings_of(graph):
         column = min(len(ring), _RING_SIZES[-1]) - _RING_SIZES[0]
-        places[[ring[at] for at in range(len(ring))], column] += 1
+        for node in ring:
+            places[node, column] += 1
     if "=" in shape:
         _mark_stereo(graph, places[:, -2:])
     return Chem.GetDistanceMatrix(graph).clip(max=size), places

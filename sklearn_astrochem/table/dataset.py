@@ -3,7 +3,6 @@
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import Bunch
 
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import COLUMNS, TARGET, Role, names_of
@@ -24,4 +23,6 @@ def as_dataset(frame: pd.DataFrame, description: str, return_X_y: bool, **extras
         X.attrs[ALL_PLACES] = "\n".join(sorted(places))
     if return_X_y:
         return X, y
+    from sklearn.utils import Bunch  # Commands that need no Bunch start sooner without scikit-learn.
+
     return Bunch(data=X, target=y, frame=frame, feature_names=list(X.columns), DESCR=description, **extras)

@@ -25,6 +25,8 @@ SHIPPED = Path(__file__).parent / "weights"
 
 # Molecules are sorted by length within a chunk, so a large one has little padding.
 _CHUNK = 5_000
+# Larger batches do not stay in the processor's cache, and are slower.
+_CPU_BATCH = 128
 
 Weights = dict[str, NDArray[np.float32]]
 
@@ -97,7 +99,7 @@ class Encoder:
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
         sequences = [tokenize(one.skeleton, one.charge) for one in species]
         if device == "cpu":
-            return encode(self.weights, sequences, batch_size)
+            return encode(self.weights, sequences, min(batch_size, _CPU_BATCH))
         import torch
 
         weights = {name: torch.tensor(values, device=device) for name, values in self.weights.items()}

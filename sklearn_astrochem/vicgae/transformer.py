@@ -49,7 +49,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     device : str, default="cpu"
         Where to train and embed, such as ``"cuda"``. Embedding on the CPU does not load torch.
     n_jobs : int, optional
-        Workers, which start only for 80,000 distinct molecules or more.
+        Workers, which start only for 20,000 distinct molecules or more.
     verbose : bool, default=False
         Whether training shows a progress bar.
     random_state : int or RandomState, optional

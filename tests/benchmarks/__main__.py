@@ -1,5 +1,6 @@
 """Time every public feature beside its peers: ``python -m tests.benchmarks [SECTION ...]``."""
 
+import compileall
 import json
 import os
 import random
@@ -34,7 +35,7 @@ SECTIONS = {
             Row("100,000 molecules, two cores", ("embed", 100_000, 2), 100_000),
             Row("one molecule at a time, warm", ("embed_singly", 1000), 1000),
         ],
-        *([Row(f"{n} molecules, n_jobs={jobs}", ("embed", n, jobs)) for jobs in (1, -1)] for n in (1000, 80_000)),
+        *([Row(f"{n} molecules, n_jobs={jobs}", ("embed", n, jobs)) for jobs in (1, -1)] for n in (1000, 20_000)),
     ],
     "ensemble": [
         [
@@ -112,6 +113,7 @@ def measure(row, folder):
 
 
 def main(names):
+    compileall.compile_dir(ROOT / "sklearn_astrochem", quiet=1)  # as pip does when it installs
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "qm9.smi").write_text("\n".join(random.Random(0).sample(sorted(set(read_qm9())), 100_000)))
         print(f"{'':54}{'seconds':>9}{'a second':>10}{'speed':>9}{'peak MB':>9}")
@@ -122,10 +124,8 @@ def main(names):
                 for row in group:
                     seconds, memory = measure(row, folder)
                     rates.append(row.items / seconds)
-                    rate, ratio = (
-                        f"{rates[-1]:.0f}" * (row.items > 1),
-                        f"{rates[-1] / rates[0]:.2f}x" * (len(group) > 1),
-                    )
+                    rate = f"{rates[-1]:.0f}" if row.items > 1 else ""
+                    ratio = f"{rates[-1] / rates[0]:.2f}x" if len(group) > 1 else ""
                     print(f"  {row.label:52}{seconds:9.2f}{rate:>10}{ratio:>9}{memory:9.0f}", flush=True)
 
 

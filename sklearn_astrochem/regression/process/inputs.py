@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.features.embedding import embed_families
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.isotopes import rare_isotopes
 from sklearn_astrochem.regression.context import Context
@@ -114,7 +113,7 @@ class InputEncoder:
         chemistry, blend, _, _ = context.describe([one.family for one in species])
         self.trend_centre, self.atlas_centre = chemistry.trends.mean(axis=0), blend.mean(axis=0)
         if embedder is not None:
-            vectors = np.unique(embed_families(embedder, species), axis=0)
+            vectors = np.unique(embedder.vectors(species), axis=0)
             self.embedding_scale = float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
 
         site, conditions = sightings.site, np.ma.masked_invalid(table.conditions())
@@ -179,13 +178,13 @@ class InputEncoder:
     def _embedding(self, species: Sequence[Species]) -> Array:
         if self.embedder is None:
             return np.zeros((len(species), 0))
-        return embed_families(self.embedder, species) / self.embedding_scale
+        return self.embedder.vectors(species) / self.embedding_scale
 
     def _components(self, site: Positions, conditions: Array) -> list[tuple[float, ...] | None]:
         """Name each row's velocity component: rows of one site with exactly the same conditions share one."""
         keys = np.column_stack([site, conditions[:, self.measured].round(6)])
         known = np.isfinite(keys).all(axis=1) & self.measured.any()
-        return [tuple(key) if is_known else None for key, is_known in zip(keys.tolist(), known, strict=True)]
+        return [tuple(keys[row].tolist()) if is_known else None for row, is_known in enumerate(known.tolist())]
 
 
 def _positions(keys: Iterable[Hashable], known: Sequence[Hashable], add_new: bool = False) -> Positions:

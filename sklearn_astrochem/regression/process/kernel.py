@@ -96,8 +96,10 @@ def _or_zero(values: Array) -> Array:
 
 
 def _distinct(values: Array) -> tuple[Array, Any]:
-    distinct, position = np.unique(np.where(np.isnan(values), np.inf, values), axis=0, return_inverse=True)
-    return np.where(np.isinf(distinct), np.nan, distinct), position.ravel()
+    """Return the distinct rows, and each row's position among them."""
+    packed = np.ascontiguousarray(values).view(f"V{values[0].nbytes}").ravel()
+    _, first, position = np.unique(packed, return_index=True, return_inverse=True)
+    return values[first], position
 
 
 # The parts into which a prediction is split.

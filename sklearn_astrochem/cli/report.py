@@ -1,0 +1,25 @@
+"""The command ``report``."""
+
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+from sklearn_astrochem._files import write_whole
+from sklearn_astrochem.cli.inventory import PUBLISHED, load_inventory
+from sklearn_astrochem.cli.molecules import listed_molecules
+from sklearn_astrochem.cli.observation import planning_options
+from sklearn_astrochem.cli.output import output_path, say
+from sklearn_astrochem.report import make_report
+
+
+def run(args: Namespace) -> int:
+    """Write the HTML report."""
+    path, candidates = output_path(args), listed_molecules(args)
+    title = PUBLISHED[args.inventory].title if args.inventory in PUBLISHED else Path(args.inventory).stem
+    options = planning_options(args)
+    page = make_report(
+        load_inventory(args, return_X_y=False), candidates, title=title, progress=sys.stderr.isatty(), **options
+    )
+    write_whole(path, page.encode())
+    say(f"Wrote {path}")
+    return 0
