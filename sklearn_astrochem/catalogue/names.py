@@ -57,7 +57,11 @@ def typeset(species: Species, catalogue: Catalogue | None = None) -> str:
     ['HC₃N', 'H¹³CO⁺', '1-C₁₀H₇CN']
     """
     label = _marked_label_and_name(species, catalogue or Catalogue.of())[0]
-    label = re.sub(r"\[(\d+)(\w+)\]", lambda isotope: isotope[1].translate(_SUPERSCRIPTS) + isotope[2], label)
+    label = re.sub(
+        r"\[(?P<mass>\d+)(?P<element>\w+)\]",
+        lambda isotope: isotope["mass"].translate(_SUPERSCRIPTS) + isotope["element"],
+        label,
+    )
     label = re.sub(
         r"(?P<sign>[+-])(?P<size>\d*)(?=$| isomer)",
         lambda charge: (charge["size"] + charge["sign"]).translate(_SUPERSCRIPTS),

@@ -26,7 +26,7 @@ CATALOGUE, ISOTOPOLOGUE, CONDENSED = "catalogue", "isotopologue", "condensed for
 
 _SYNONYMS = {"cyclo": "c", "cyc": "c", "iso": "i", "tert": "t", "ortho": "o", "para": "p", "meta": "m"}
 _GEOMETRIES = {"E": "E", "Z": "Z", "trans": "E", "cis": "Z", "Trans": "E", "Cis": "Z", "t": "E", "c": "Z"}
-_NAME_PREFIX = re.compile(r"\(?([A-Za-z'+-]{1,10}?)\)?[- ](?=.)")
+_NAME_PREFIX = re.compile(r"\(?(?P<word>[A-Za-z'+-]{1,10}?)\)?[- ](?=.)")
 _NAME_SUFFIX = re.compile(r"[,;]? ?\(?v\w?\d? ?=.*|[ _-](?:A|E|AA|AE|EA|EE)$")
 _BRANCHED = Chem.MolFromSmarts("[D3,D4]")
 _HINTS_SHOWN = 20
@@ -160,7 +160,7 @@ def _by_name(text: str, catalogue: Catalogue) -> Resolution | None:
         return None
     try:
         # Only a word that could stand before a formula may stand before a name: methyl acetone is no acetone.
-        before = parse_label(f"{prefix[1]}-C" if prefix else "C")
+        before = parse_label(f"{prefix['word']}-C" if prefix else "C")
         vibration, states = read_suffixes(suffix[0] if suffix else "")
     except LabelError:
         return None

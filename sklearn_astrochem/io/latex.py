@@ -17,7 +17,7 @@ _NOTE = re.compile(
 _FOOTNOTE = re.compile(
     r"\\(?:tablenotetext|tablefoottext)\{([^{}]*)\}|\\item\[([^\]]*)\]|(?<![\w}$])\$\^\{?\(?([a-z*]|\\d?dagger)\)?\}?\$"
 )
-_HEADING = re.compile(rf"\\(?:cutinhead|sidehead)\s*({_GROUP})")
+_HEADING = re.compile(rf"\\(?:cutinhead|sidehead)\s*(?P<braced>{_GROUP})")
 _LAYOUT = re.compile(
     rf"\\(?:label|tabletypesize|tablewidth|tablecolumns|tablenum|noalign|cline|[vh]space\*?|[vh]?phantom)\s*{_GROUP}"
     rf"|\\cmidrule(?:\(\w*\))?{_GROUP}|\\(?:addlinespace|(?:top|mid|bottom)rule){_OPTION}"
@@ -25,9 +25,9 @@ _LAYOUT = re.compile(
 )
 _ROW_END = re.compile(r"\\\\\*?(?:\[-?[\d.]+ ?\w\w\])?|\\(?:startdata|tabularnewline|cr)\b")
 _SPAN = re.compile(rf"\\(?P<kind>multicolumn|multirow)\{{(?P<count>\d{{1,2}})\}}(?:{_GROUP}|\*)(?P<cell>{_GROUP})")
-_MARK = re.compile(r"\\(?:tablenotemark|tablefootmark|tnote|footnotemark)[{\[]([^\]{}]*)[\]}]")
-_WRAPPER = re.compile(rf"\\(?:colhead|textbf|textit|emph|mbox|texttt|num)({_GROUP})")
-_HEAD = re.compile(rf"\\tablehead\s*({_GROUP})")
+_MARK = re.compile(r"\\(?:tablenotemark|tablefootmark|tnote|footnotemark)[{\[](?P<mark>[^\]{}]*)[\]}]")
+_WRAPPER = re.compile(rf"\\(?:colhead|textbf|textit|emph|mbox|texttt|num)(?P<braced>{_GROUP})")
+_HEAD = re.compile(rf"\\tablehead\s*(?P<braced>{_GROUP})")
 
 
 def is_latex(text: str) -> bool:
@@ -46,8 +46,9 @@ def split_latex(text: str) -> dict[str, tuple[list[Line], list[Skipped]]]:
         # Notes lie in the table environment round this one, or if there is none, anywhere in the file.
         before, after = text[: opening.start()].rpartition(r"\begin{table")[2], text[end:].partition(r"\end{table}")[0]
         notes = list(_notes([before, *(one[0] for one in _NOTE.finditer(body)), after.partition("}")[2]], number))
-        body = _HEADING.sub(lambda one: rf"{one[1][1:-1]} \\", _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body)))
-        tables[f"line {number}"] = list(_lines(_HEAD.sub(lambda head: head[1][1:-1], body), number)), notes
+        body = _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body))
+        body = _HEADING.sub(lambda heading: rf"{_unbraced(heading)} \\", body)
+        tables[f"line {number}"] = list(_lines(_HEAD.sub(_unbraced, body), number)), notes
     if not tables:
         raise ValueError("The only LaTeX table is commented out.")
     return tables
@@ -65,6 +66,10 @@ def _notes(texts: list[str], number: int) -> Iterator[Skipped]:
 def _line_breaks(found: re.Match[str]) -> str:
     """Remove markup, but keep the count of lines."""
     return "\n" * found[0].count("\n")
+
+
+def _unbraced(found: re.Match[str]) -> str:
+    return found["braced"][1:-1]
 
 
 def _lines(body: str, number: int) -> Iterator[Line]:
@@ -85,5 +90,6 @@ def _lines(body: str, number: int) -> Iterator[Line]:
 
 
 def _cell_text(cell: str) -> str:
-    cell = _WRAPPER.sub(lambda found: found[1][1:-1], _MARK.sub(lambda one: f"^{{#{one[1].strip('$^')}}}", cell))
+    cell = _MARK.sub(lambda found: "^{#" + found["mark"].strip("$^") + "}", cell)
+    cell = _WRAPPER.sub(_unbraced, cell)
     return " ".join(re.sub(r"\\([&%#_])", r"\1", cell.replace("~", " ")).split())

@@ -52,6 +52,7 @@ _RANGE = re.compile(
 )
 _COMMA_DECIMAL = re.compile(r"\d,(?!\d{3}(?![\ded]))\d|(?<![\d.,])0,\d|\d{4},\d|\.\d{3}\.\d")
 _POINT_DECIMAL = re.compile(r"\d\.(?!\d{3}(?![\ded]))\d|(?<![\d.,])0\.\d|\d{4}\.\d|,\d{3},\d")
+_IN_THOUSANDS = re.compile(r"(?<![\d.])\d{1,3}(?:[ '’_]\d{3})+(?!\d)")
 
 
 class NumberError(ValueError):
@@ -125,7 +126,7 @@ def read_number(
         text = held_fixed["square"] or held_fixed["round"] or ""
     if text in MISSING:
         return Number(math.nan)
-    text = re.sub(r"(?<![\d.])(\d{1,3})((?:[ '’_]\d{3})+)(?!\d)", lambda m: m[1] + re.sub(r"\D", "", m[2]), text)
+    text = _IN_THOUSANDS.sub(lambda number: re.sub(r"\D", "", number[0]), text)
     if re.search(r"\d\s+\d", re.sub(r"(?<=\d)\s+(?=10\^)", "x", text)):
         raise NumberError("holds more than one number")
     text = re.sub(r"(?<=[\d)])\s+(?=10\^)", "x", text).replace(" ", "")

@@ -103,7 +103,9 @@ def _split(text: str) -> tuple[str, str]:
     text = without_marks(text[:200])
     if _is_plain(text, _PER_PLACE):
         return "", text
-    in_brackets = [(one[1], text.replace(one[0], "", 1)) for one in re.finditer(r"[(\[]([^()\[\]]+)[)\]]", text)]
+    in_brackets = [
+        (one["inside"], text.replace(one[0], "", 1)) for one in re.finditer(r"[(\[](?P<inside>[^()\[\]]+)[)\]]", text)
+    ]
     name, unit = re.fullmatch(r"([^(\[]*)(.*)", text, re.DOTALL).groups()  # type: ignore[union-attr]
     gaps = list(re.finditer(r"[\s_]+", name.strip()))
     after = [(name[gap.end() :], f"{name[: gap.start()]} {unit}") for gap in reversed(gaps)]

@@ -5,11 +5,8 @@ from typing import Any
 
 from sklearn_astrochem._memory import Memory
 from sklearn_astrochem._parallel import map_chunks
-from sklearn_astrochem.molecules.parsing import NOTATIONS, MoleculeError, parse, quiet_rdkit
+from sklearn_astrochem.molecules.parsing import NOTATIONS, RUN, MoleculeError, parse, quiet_rdkit
 from sklearn_astrochem.molecules.species import Species
-
-# RDKit is quicker when it takes one step on this many molecules before the next step.
-_RUN = 64
 
 # The species of a string, or the reason why it has none.
 _identified = {notation: Memory[str, Species | str]() for notation in NOTATIONS}
@@ -31,8 +28,8 @@ def identify_all(items: Sequence[Any], notation: str = "smiles", n_jobs: int | N
 def _identify_chunk(items: Sequence[Any], notation: str) -> list[Species | str]:
     outcomes: list[Species | str] = []
     with quiet_rdkit():
-        for start in range(0, len(items), _RUN):
-            parsed = [_or_cause(parse, item, notation) for item in items[start : start + _RUN]]
+        for start in range(0, len(items), RUN):
+            parsed = [_or_cause(parse, item, notation) for item in items[start : start + RUN]]
             outcomes += [mol if isinstance(mol, str) else _or_cause(Species.from_mol, mol) for mol in parsed]
     return outcomes
 

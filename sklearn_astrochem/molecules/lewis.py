@@ -49,7 +49,8 @@ class Valences(NamedTuple):
     @classmethod
     def of(cls, graph: Chem.Mol) -> "Valences":
         """Read them from a graph whose hydrogens are all counted explicitly."""
-        symbols, free, neighbours = [], [], list[list[int]]()
+        symbols, free = [], []
+        neighbours: list[list[int]] = []
         for atom in map(graph.GetAtomWithIdx, range(graph.GetNumAtoms())):
             symbols.append(symbol := atom.GetSymbol())
             free.append(VALENCES[symbol] - atom.GetTotalValence() if VALENCES[symbol] >= 0 else 0)

@@ -17,6 +17,8 @@ MAX_ATOMS = 250
 MAX_RINGS = 130
 MAX_CHARGE = 99
 MAX_CHARACTERS = 10_000
+# RDKit is quicker when it takes one step on this many molecules before the next step.
+RUN = 64
 
 PERIODIC_TABLE = Chem.GetPeriodicTable()
 ELEMENTS = tuple(map(PERIODIC_TABLE.GetElementSymbol, range(1, 119)))

@@ -239,14 +239,14 @@ def _best_lines(
     for row, lines in measured.items():
         frequency[row], depth[row], e_upper[row], j[row] = observation.best_line(lines)
         errors[row], origin[row] = 0, LABORATORY
-    has_line = np.where(depth > 0, 1, np.nan)
+    has_line = depth > 0
     peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
     snr, limit = np.abs(peak) / observation.noise(frequency), observation.detection_limits(frequency, depth)
     return {
         "p_detect": forecast.blurred(errors).exceeds(limit),
-        "frequency": frequency * has_line,
-        "j_upper": pd.array(j * has_line, "Int64"),
-        "e_upper": e_upper * has_line,
+        "frequency": np.where(has_line, frequency, np.nan),
+        "j_upper": pd.array(np.where(has_line, j, np.nan), "Int64"),
+        "e_upper": np.where(has_line, e_upper, np.nan),
         "line_origin": origin,
         "peak": peak,
         "snr": snr,

@@ -24,7 +24,7 @@ class UncertainRegressorMixin(RegressorMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R² over the detections, since a limit has no value to compare with."""
-        weights = (limits_for(self, X) == DETECTION) * (1.0 if sample_weight is None else np.asarray(sample_weight))
+        weights = np.where(limits_for(self, X) == DETECTION, 1.0 if sample_weight is None else sample_weight, 0)
         if not weights.any():
             return np.nan
         return float(r2_score(y, self.predict(with_new_places(self, X)), sample_weight=weights))

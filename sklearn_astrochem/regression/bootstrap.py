@@ -168,7 +168,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
             spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
             self._calibration = Calibration.fit(errors, spread, weights, self._features(X), groups, rng)
             if not is_grouped and self.uncertainty == "calibrated":
-                self._calibrate_new_species(X, y, weights * (limits == DETECTION), sites, rng)
+                self._calibrate_new_species(X, y, np.where(limits == DETECTION, weights, 0), sites, rng)
         return self
 
     def _calibrate_new_species(self, X: Any, y: Array, weights: Array, sites: Any, rng: np.random.Generator) -> None:
@@ -229,7 +229,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
             if self._new_species:
                 known, calibration = self._new_species
                 is_new = known.lacks(features if self.inventory_ is None else self._species(X))
-                variance = np.maximum(variance, is_new * calibration.variance(features))
+                variance = np.where(is_new, np.maximum(variance, calibration.variance(features)), variance)
         moments = np.array([members.mean(axis=1), np.sqrt(variance)])
         if not (sparse.issparse(X) or _holds_text(X)) and X.shape[1] > 1:
             # A row with no feature at all is an unread molecule, though some trees would give it a value.

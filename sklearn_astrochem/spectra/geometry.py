@@ -135,9 +135,9 @@ def _symmetry(nuclei: list[tuple[str, int]], positions: Array, dipoles: Array) -
     """
     kinds = np.array([nuclei.index(nucleus) for nucleus in nuclei])
     for order in (3, 2):
-        # For each axis, the squared distance from each turned nucleus to each as it was.
+        # For each axis, the squared distance from each turned nucleus to each like one as it was.
         turned = positions @ _turns(order)
-        misses = ((turned[:, :, None] - positions) ** 2).sum(axis=3) + (kinds[:, None] != kinds)
+        misses = np.where(kinds[:, None] == kinds, ((turned[:, :, None] - positions) ** 2).sum(axis=3), np.inf)
         fits = misses.min(axis=2).max(axis=1) < _SAME_PLACE**2
         for axis in np.argsort(-dipoles, kind="stable"):
             if fits[axis] and len(moved := np.flatnonzero(misses[axis].argmin(axis=1) != np.arange(len(nuclei)))):

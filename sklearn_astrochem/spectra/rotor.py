@@ -140,7 +140,7 @@ def _manifold(abc: Constants, j: int, max_energy: float) -> tuple[Levels, Array]
     vectors = np.zeros((2 * j + 3, mixing.shape[1]))
     np.add.at(vectors, j + 1 + basis.k, mixing)
     np.add.at(vectors, j + 1 - basis.k, basis.sign[:, None] * mixing)
-    kc = j - basis.k + (basis.sign < 0)
+    kc = j - basis.k + np.where(basis.sign < 0, 1, 0)
     return Levels(np.full(len(low), j), basis.k, kc, energies[order]).take(low), vectors
 
 

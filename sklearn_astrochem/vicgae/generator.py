@@ -28,7 +28,8 @@ def small_species(rng: Random) -> str:
     size = rng.choice([1, 2, 2, 3, 3, 3, 4, 4, 4, 4, 5, 5, 5, 6, 6, 7, 8, 10, 12])
     symbols = rng.choices(list(_ELEMENTS), [share for share, _ in _ELEMENTS.values()], k=size)
     symbols = ["C" if rng.random() < 0.06 * (size - 3) else symbol for symbol in symbols]
-    free = [_ELEMENTS[symbol][1] + 2 * (symbol in "SP" and rng.random() < 0.25) for symbol in symbols]
+    expansions = [2 if symbol in "SP" and rng.random() < 0.25 else 0 for symbol in symbols]
+    free = [_ELEMENTS[symbol][1] + more for symbol, more in zip(symbols, expansions, strict=True)]
     mol = Chem.RWMol()
     for symbol in symbols:
         mol.AddAtom(Chem.Atom(symbol))
@@ -45,7 +46,8 @@ def small_species(rng: Random) -> str:
         places = [old for old in range(new) if free[old]]
         if not places:
             return ""
-        order = 1 + (rng.random() < unsaturation) * rng.choice([1, 1, 2])
+        is_multiple, multiple = rng.random() < unsaturation, rng.choice([2, 2, 3])
+        order = multiple if is_multiple else 1
         bond(places[-1] if rng.random() < 0.7 else rng.choice(places), new, order)
     while size > 2 and rng.random() < 0.25:
         first, second = rng.sample(range(size), 2)

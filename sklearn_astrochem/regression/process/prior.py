@@ -30,7 +30,8 @@ class Dilution(NamedTuple):
     @classmethod
     def of(cls, species: Sequence[Species], given: Mapping[str, float]) -> "Dilution":
         """Apply the isotope ratios, and count equivalent positions."""
-        dex, errors = np.zeros(len(species)), [dict[str, float]() for _ in species]
+        dex = np.zeros(len(species))
+        errors: list[dict[str, float]] = [{} for _ in species]
         for row, one in enumerate(species):
             if one.is_isotopologue:
                 dex[row] = math.log10(placements(one))
