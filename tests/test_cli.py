@@ -5,9 +5,10 @@ import sys
 import pandas as pd
 import pytest
 
-from sklearn_astrochem import ColumnDensityRegressor
+from sklearn_astrochem import ColumnDensityRegressor, rank_candidates
+from sklearn_astrochem._tables import inert_csv
 from sklearn_astrochem.cli import main
-from sklearn_astrochem.datasets import load_tmc1
+from sklearn_astrochem.datasets import load_tmc1, read_inventory
 from tests.helpers import ROOT, run_python
 
 TABLE = "species,smiles,region,N\n=2+2,CO,@Core,1e14\nHCN,C#N,@Core,1e13\nCS,[C]=S,Ridge,2e13\n"
@@ -112,3 +113,29 @@ def test_help_needs_nothing_heavy():
     assert "predict" in subprocess.check_output(
         [sys.executable, "-m", "sklearn_astrochem", "--help"], text=True, cwd=ROOT
     )
+
+
+@pytest.mark.parametrize("inventory", ["mine.csv", "orion-kl"])
+def test_predict_gives_every_column_of_the_library(run, orion, inventory):
+    molecules = ["CC#N", "[13CH3]O", "O=[Ti]=O", "N#CC=C=O"]
+    X, y = orion if inventory == "orion-kl" else read_inventory(inventory, return_X_y=True)
+    expected = rank_candidates(ColumnDensityRegressor().fit(X, y), molecules, threshold=13)
+    assert run(f"predict {inventory} --smiles {' '.join(molecules)} --threshold 13")[1] == inert_csv(expected)
+
+
+def test_a_long_run_of_bad_candidates_is_listed(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sklearn_astrochem.cli.predict._BATCH", 2)
+    (tmp_path / "list.smi").write_text("junk\nmore-junk\nCCO\n")
+    table = pd.read_csv(io.StringIO(run("predict tmc1 --candidates list.smi")[1]))
+    assert table["smiles"].tolist() == ["CCO", "junk", "more-junk"]
+    assert table["detected"].tolist() == [True, False, False]
+    assert list(table.columns[:2]) == ["smiles", "label"]
+
+
+@pytest.mark.parametrize(
+    ("line", "unneeded"),
+    [("predict tmc1 methanol", "sklearn torch"), ("check tmc1", "sklearn torch"), ("explain tmc1 ethanol", "torch")],
+)
+def test_commands_leave_out_slow_imports(line, unneeded):
+    code = "import sys; from sklearn_astrochem.cli import main; assert not main(sys.argv[1:]); print(*sys.modules)"
+    assert set(run_python(code, *line.split()).splitlines()[-1].split()).isdisjoint(unneeded.split())

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,6 +131,13 @@ def _means_no_other(text: str, species: Species, catalogue: Catalogue) -> bool:
     return True
 
 
+class _Branch(NamedTuple):
+    """The length of the longest path onward from an atom, and the parts of its text."""
+
+    length: int
+    parts: list[str]
+
+
 def _spelled(graph: Chem.Mol) -> str:
     """Write a molecule without rings along its longest path, from the end with more hydrogen."""
     atoms = {atom.GetIdx(): atom for atom in graph.GetAtoms() if atom.GetAtomicNum() > 1}
@@ -141,17 +149,16 @@ def _spelled(graph: Chem.Mol) -> str:
 
     texts = {index: _symbol(atom) + _hydrogens(atom) for index, atom in atoms.items()}
 
-    def written(index: int, came_from: int) -> tuple[int, list[str]]:
-        """Return the length of the longest path onward from an atom, and the parts of its text."""
+    def written(index: int, came_from: int) -> _Branch:
         branches = [written(other, index) for other in onward[index] if other != came_from]
-        branches.sort(key=lambda branch: (branch[0], branch[1][0] != "O"))
-        length, tail = branches.pop() if branches else (0, [])
-        sides = ["(" + "".join(parts) + ")" for _, parts in branches]
-        return length + 1, [texts[index], *sides, *tail]
+        branches.sort(key=lambda branch: (branch.length, branch.parts[0] != "O"))
+        longest = branches.pop() if branches else _Branch(0, [])
+        sides = ["(" + "".join(branch.parts) + ")" for branch in branches]
+        return _Branch(longest.length + 1, [texts[index], *sides, *longest.parts])
 
     paths = {index: written(index, -1) for index in atoms if len(onward[index]) < 2}
-    start = max(paths, key=lambda index: (paths[index][0], _hydrogen_count(atoms[index]), -atoms[index].GetAtomicNum()))
-    parts = paths[start][1]
+    start = max(paths, key=lambda at: (paths[at].length, _hydrogen_count(atoms[at]), -atoms[at].GetAtomicNum()))
+    parts = paths[start].parts
     if len(parts) > 1 and _hydrogen_count(atoms[start]) == 1:
         parts[:1] = [_hydrogens(atoms[start]), _symbol(atoms[start])]  # HOCH2CN, HC5N
     runs = [(part, len(list(run))) for part, run in groupby(parts)]

@@ -51,7 +51,10 @@ def _ranked(molecules: list[Any], args: Namespace) -> pd.DataFrame:
     def predict(good: Molecules) -> Forecast:
         return process.forecast(at_each_site(good, known, sites))
 
+    def rank(batch: list[Any]) -> pd.DataFrame:
+        given = read_molecules(batch, errors="nan")
+        return target_list(given, known, sites, predict, threshold=args.threshold, catalogue=catalogue)
+
     starts = tqdm(range(0, len(molecules), _BATCH), "Predicting", disable=None, delay=1, leave=False)
-    batches = (read_molecules(molecules[start : start + _BATCH], errors="nan") for start in starts)
-    lists = [target_list(one, known, sites, predict, threshold=args.threshold, catalogue=catalogue) for one in batches]
-    return pd.concat(lists).sort_values("prediction", ascending=False, kind="stable")
+    ranking = pd.concat([rank(molecules[start : start + _BATCH]) for start in starts])
+    return ranking.sort_values("prediction", ascending=False, kind="stable")

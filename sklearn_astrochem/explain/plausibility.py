@@ -34,7 +34,7 @@ def is_plausible(species: Species) -> bool:
     if species.size <= (_TINY_CLUSTER if is_cluster else _TINY):
         return True
     valences = Valences.of(graph)
-    left = settle(valences, species.charge)[1].left
+    left = settle(valences, species.charge).pairing.left
     # A bare chain may be open at both ends, as C5 and C5H are, but any other molecule at one site.
     is_bare_chain = species.atoms["H", 0] <= 2 and all(len(valences.neighbours[atom]) < 2 for atom in left)
     if len(left) > (2 if is_bare_chain else 1):
@@ -63,9 +63,9 @@ def _is_strained(graph: Chem.Mol, valences: Valences) -> bool:
         if len(ring) < 10 and len(ring & bare) > 2:
             return True
         for other in rings[:position]:
-            shared, sizes = ring & other, sorted([len(ring), len(other)])
+            shared, larger = ring & other, max(len(ring), len(other))
             junctions = {atom for atom in shared if len(set(valences.neighbours[atom]) & (ring | other)) > 2}
-            cramped = sizes[1] <= 4 or (len(shared) > 2 and sizes[1] < 8)
+            cramped = larger <= 4 or (len(shared) > 2 and larger < 8)
             if len(shared) > 1 and cramped and junctions & unsaturated:
                 return True
     small = [atom for ring in rings if len(ring) == 3 for atom in ring]

@@ -17,7 +17,7 @@ from sklearn_astrochem.table.columns import COLUMNS, ERROR, TARGET
 from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, UPPER, is_limit_header, limit_meanings
 
 # No molecule has been measured outside this range of log10 column density, by a wide margin.
-_POSSIBLE = (6, 26)
+_LOWEST_LOG, _HIGHEST_LOG = 6, 26
 _LEAST_HYDROGEN = 15
 _LN10 = math.log(10)
 _SIGNS = {"<", ">", "=", "~"}
@@ -62,7 +62,7 @@ def read_density(cells: ColumnParser, frame: pd.DataFrame, is_hydrogen: NDArray[
     other = "is linear, set scale='linear'" if values.is_log else "is a logarithm, set scale='log'"
     cells.note(
         name,
-        (logs < _POSSIBLE[0]) | (logs > _POSSIBLE[1]),
+        (logs < _LOWEST_LOG) | (logs > _HIGHEST_LOG),
         f"is no column density in cm^-2. Put any factor in the header, as in N (10^14 cm-2); or if the column {other}",
     )
     sides = _with_limit_columns(cells, name, sides.astype(int))

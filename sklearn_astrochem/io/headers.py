@@ -31,7 +31,7 @@ _RATIO_UNITS = {",?(?:%|/cent)(?:of.*)?": 0.01, "ppm": 1e-6, "ppb": 1e-9}
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
 _BARE_ERROR = rf"(?:err|errors?|sigma|sig|unc|uncertainty|std){_DIRECTION}|[ed]|delta"
 _ABUNDANCE_ERROR = rf"(?:e|d|err|error|sigma)(?:{LOG})?(?:x|abundance)|(?:{LOG})?(?:x|abundance)(?:err|error)"
-_FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?([+-]?\d{1,2})\)?")
+_FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?(?P<exponent>[+-]?\d{1,2})\)?")
 # What a ratio is taken to, as in N/N(H2), [X]/[H2], X(H2) or "relative to CH3OH".
 _DENOMINATOR = re.compile(
     r"(?:(?:n_?(?:x|i|mol|tot)?|\[?x\]?) ?)?(?:/|(?:relative to|w\.?r\.?t\.?) ) ?(?:n_? ?\(?|\[)?"
@@ -170,7 +170,7 @@ def unit_factor(name: str, header: Header) -> float | None:
     unit = _DENOMINATOR.sub("", header.unit) if name == ABUNDANCE else header.unit
     unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", unit)
     power = _FACTOR.search(unit)
-    scale = 10.0 ** int(power[1]) if power else 1.0
+    scale = 10.0 ** int(power["exponent"]) if power else 1.0
     if name == ABUNDANCE and (scale > 1 or re.search(r"x ?100", header.unit)):
         raise ValueError(
             f"The values of {header.text!r} may have been multiplied by that factor, or have to be. "

@@ -24,7 +24,7 @@ _OTHER_QUANTITY = (
 )
 _ERROR = r"\w*(?:err|error|unc|sigma)|e"
 _PLACE_AND_UNIT = re.compile(r"^(.*?)\s*([(\[].*(?:m|10|Hz|K\W|%).*)?$", re.DOTALL)
-_PLAUSIBLE = (1e8, 1e25)
+_LEAST_PLAUSIBLE, _MOST_PLAUSIBLE = 1e8, 1e25
 
 
 def split_places(raw: RawTable, options: Options) -> list[RawTable]:
@@ -131,4 +131,4 @@ def _is_density(cell: str, is_declared: bool) -> bool:
         value = read_number(cell, decimal_mark([cell]) or ".", "exponent").value
     except NumberError:
         return False
-    return value > 0 if is_declared else _PLAUSIBLE[0] < value < _PLAUSIBLE[1]
+    return value > 0 if is_declared else _LEAST_PLAUSIBLE < value < _MOST_PLAUSIBLE

@@ -172,7 +172,7 @@ def _strain(species: Species) -> int | None:
     if graph is None:
         return None
     valences = Valences.of(species.graph())
-    left = settle(valences, species.charge)[1].left
+    left = settle(valences, species.charge).pairing.left
     hydrogens = [atom.GetNumExplicitHs() for atom in graph.GetAtoms()]
     bare_ends = all(len(valences.neighbours[atom]) < 2 and not hydrogens[atom] for atom in left)
     if min(left.values(), default=0) < 0 or (len(left) > 1 and not bare_ends):

@@ -16,6 +16,7 @@ VALENCES = {element: PERIODIC_TABLE.GetDefaultValence(element) for element in EL
 _DONORS = ("N", "P", "O", "S", "Se", "F", "Cl", "Br", "I")
 _EXPANDABLE = ("S", "Se", "P")
 _ANIONS = ("O", "S", "F", "Cl", "N", "C")
+_MOST_WORK, _MOST_PROMOTIONS = 20_000, 6
 
 Bond = tuple[int, int]
 # Formal charges, and changes of valence, by atom.
@@ -87,30 +88,39 @@ class Valences(NamedTuple):
         return Pairing(orders, left)
 
 
-def settle(valences: Valences, charge: int) -> tuple[dict[int, int], Pairing]:
+class Settled(NamedTuple):
+    """Formal charges and changes of valence by atom, and the pairing that they allow."""
+
+    charges: dict[int, int]
+    extra: dict[int, int]
+    pairing: Pairing
+
+
+def settle(valences: Valences, charge: int) -> Settled:
     """Choose the formal charges and multiple bonds that leave the least valence unpaired."""
 
-    def best(changes: Iterable[_Change]) -> tuple[dict[int, int], dict[int, int], Pairing]:
-        options = [_combined(charges, extra, *change) for change in islice(changes, tries)] or [(charges, extra)]
-        return min(((*option, valences.pair(option[1])) for option in options), key=lambda option: option[2].strain)
+    def best(state: Settled, changes: Iterable[_Change]) -> Settled:
+        options = (_changed(valences, state, *change) for change in islice(changes, tries))
+        return min(options, key=lambda option: option.pairing.strain, default=state)
 
     # Each try costs the square of the size, so large molecules get few.
-    tries = max(1, 20_000 // len(valences.free) ** 2 // max(1, abs(charge)))
-    charges: dict[int, int] = {}
-    extra: dict[int, int] = {}
-    pairing = valences.pair(extra)
+    tries = max(1, _MOST_WORK // len(valences.free) ** 2 // max(1, abs(charge)))
+    state = Settled({}, {}, valences.pair({}))
     for _ in range(abs(charge)):
-        charges, extra, pairing = best(_charge_sites(valences, 1 if charge > 0 else -1))
-    for _ in range(min(tries, 6)):
-        if pairing.strain < 2 or (better := best(_promotions(valences, pairing, charges)))[2].strain >= pairing.strain:
+        state = best(state, _charge_sites(valences, 1 if charge > 0 else -1))
+    for _ in range(min(tries, _MOST_PROMOTIONS)):
+        if state.pairing.strain < 2:
             break
-        charges, extra, pairing = better
-    return charges, pairing
+        better = best(state, _promotions(valences, state.pairing, state.charges))
+        if better.pairing.strain >= state.pairing.strain:
+            break
+        state = better
+    return state
 
 
 def lewis_structure(graph: Chem.Mol, charge: int) -> Chem.Mol:
     """Place the net charge and the multiple bonds on a skeleton. The result is not sanitised."""
-    charges, pairing = settle(Valences.of(graph), charge)
+    charges, _, pairing = settle(Valences.of(graph), charge)
     mol = Chem.RWMol(graph)
     for atom, formal in charges.items():
         mol.GetAtomWithIdx(atom).SetFormalCharge(formal)
@@ -125,9 +135,9 @@ def _charge_sites(valences: Valences, sign: int) -> Iterator[_Change]:
     """Yield each way to place one charge, the likeliest first."""
     liking = _DONORS if sign > 0 else _ANIONS
     order = {symbol: place for place, symbol in enumerate(liking)}
-    for atom, symbol in sorted(
-        enumerate(valences.symbols), key=lambda item: (valences.free[item[0]] >= 0, order.get(item[1], 99))
-    ):
+    atoms = range(len(valences.symbols))
+    for atom in sorted(atoms, key=lambda at: (valences.free[at] >= 0, order.get(valences.symbols[at], len(order)))):
+        symbol = valences.symbols[atom]
         if VALENCES[symbol] < 0:
             yield {atom: sign}, {}
         else:
@@ -150,10 +160,10 @@ def _promotions(valences: Valences, pairing: Pairing, charges: dict[int, int]) -
                     yield {donor: 1, atom: -1}, {donor: 1, atom: -1}
 
 
-def _combined(
-    charges: dict[int, int], extra: dict[int, int], more_charges: dict[int, int], more: dict[int, int]
-) -> _Change:
-    return (
-        charges | {atom: charges.get(atom, 0) + change for atom, change in more_charges.items()},
-        extra | {atom: extra.get(atom, 0) + change for atom, change in more.items()},
-    )
+def _changed(valences: Valences, state: Settled, charges: dict[int, int], extra: dict[int, int]) -> Settled:
+    extra = _summed(state.extra, extra)
+    return Settled(_summed(state.charges, charges), extra, valences.pair(extra))
+
+
+def _summed(first: dict[int, int], second: dict[int, int]) -> dict[int, int]:
+    return first | {atom: first.get(atom, 0) + change for atom, change in second.items()}

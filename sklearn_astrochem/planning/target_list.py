@@ -35,8 +35,6 @@ def target_list(
     if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
         raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
     good = np.flatnonzero(given.codes >= 0)
-    if not len(good):
-        return _unread(given)
     read = given.take(good)
     forecast = predict(read)
     names = {
@@ -64,10 +62,10 @@ def _unread(given: Molecules) -> pd.DataFrame:
 def _standing(species: list[Species], known: Sightings, sites: list[int]) -> dict[str, Any]:
     """Return the columns that compare each species with the inventory, each with shape (sites, species)."""
     columns, anywhere = nearest_detections(species, known, sites), known.detections()
-    columns["detected_elsewhere"] = np.array([one in anywhere for one in species]) & ~columns["detected"]
+    columns["detected_elsewhere"] = np.array([one in anywhere for one in species], bool) & ~columns["detected"]
     if not known.detected.all():
         limited = [set(known.species_of(~known.detected & (known.site == site))) for site in sites]
-        columns["has_upper_limit"] = np.array([[one in here for one in species] for here in limited])
+        columns["has_upper_limit"] = np.array([[one in here for one in species] for here in limited], bool)
     reasons = reasons_outside(species, known, sites)
     return columns | {"outside_domain": reasons != "", "reason": reasons}
 

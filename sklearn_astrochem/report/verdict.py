@@ -69,8 +69,8 @@ def _faintest(X: pd.DataFrame, y: pd.Series) -> list[Any]:
 
 def _judge(rows: pd.DataFrame) -> Verdict:
     families, tested = rows.sort_values("is_rare", kind="stable").drop_duplicates("family"), rows.dropna(subset="mean")
-    counts = len(families), tested["family"].nunique()
-    if counts[0] < LEAST_FAMILIES or counts[1] < _LEAST_FORECAST or families["y"].nunique() == 1:
+    counts = n_families, n_forecast = len(families), tested["family"].nunique()
+    if n_families < LEAST_FAMILIES or n_forecast < _LEAST_FORECAST or families["y"].nunique() == 1:
         return Verdict(TOO_SMALL, *counts)
     misses = tested["mean"] - tested["y"]
     error, plain = (misses**2).mean(), ((tested["plain"] - tested["y"]) ** 2).mean()

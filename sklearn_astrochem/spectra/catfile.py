@@ -18,6 +18,8 @@ from sklearn_astrochem.spectra.lines import EINSTEIN, LABORATORY, TEMPERATURES, 
 from sklearn_astrochem.spectra.units import as_number
 
 MAX_BYTES = 300_000_000
+# The second line of SPCAT's .int file. The last may be left out.
+_INT_FIELDS = "flags tag partition first_f last_f cutoff scaled_cutoff top_frequency temperature".split()
 _REFERENCE = 300  # K, the temperature of the intensities
 _WAVENUMBER = constants.c / 1e4  # MHz
 # The intensity in nm² MHz of a line with ν S μ² of 1 MHz D², before its Boltzmann factors.
@@ -128,11 +130,11 @@ def _quantum_numbers(cells: pd.Series) -> pd.Series:
 
 def _given_partition(path: Path, partition: Any) -> dict[float, float]:
     if partition is None and (settings := path.with_suffix(".int")).is_file():
-        # The second line reads: flags, tag, partition function, four limits, top frequency and perhaps a temperature.
         fields = "".join(settings.read_text(errors="replace").splitlines()[1:2]).replace(",", " ").split()
         try:
-            partition, temperature = float(fields[2]), float(fields[8]) if fields[8:] else _REFERENCE
-        except (IndexError, ValueError):
+            named = dict(zip(_INT_FIELDS, fields, strict=False))
+            partition, temperature = float(named["partition"]), float(named.get("temperature", _REFERENCE))
+        except (KeyError, ValueError):
             raise ValueError(f"Cannot read a partition function from the second line of {settings.name}.") from None
         if temperature != _REFERENCE:
             raise ValueError(f"{settings.name} gives intensities at {temperature:g} K; run SPCAT at {_REFERENCE} K.")
@@ -253,16 +255,17 @@ def _fit_rotor(levels: pd.DataFrame, is_linear: bool, is_symmetric: bool) -> tup
     if is_linear or is_symmetric or not k.any():
         return (axial if k.any() else np.inf, mean_b, mean_b), ground
 
-    def constants_of(logs: Array) -> rotor.Constants:
-        c, b, a = np.cumsum(np.exp(logs[:3]))
-        return a, b, c
+    def unpack(values: Array) -> tuple[rotor.Constants, float]:
+        *log_steps, offset = values
+        c, b, a = np.cumsum(np.exp(log_steps))
+        return (a, b, c), offset * mean_b
 
     def misses(values: Array) -> Array:
-        return (_energies(constants_of(values), levels) + values[3] * mean_b - levels["energy"]) / (mean_b * square)
+        abc, offset = unpack(values)
+        return (_energies(abc, levels) + offset - levels["energy"]) / (mean_b * square)
 
     start = [*np.log([0.9 * mean_b, 0.2 * mean_b, max(axial - mean_b, 0.1 * mean_b)]), 0]
-    found = least_squares(misses, start, loss="soft_l1", f_scale=0.02, xtol=1e-4, ftol=1e-4).x
-    return constants_of(found), found[3] * mean_b
+    return unpack(least_squares(misses, start, loss="soft_l1", f_scale=0.02, xtol=1e-4, ftol=1e-4).x)
 
 
 def _energies(abc: rotor.Constants, levels: pd.DataFrame) -> Array:

@@ -105,7 +105,9 @@ def computed_lines(record: np.ndarray, max_energy: float) -> pd.DataFrame:
     lines = pd.DataFrame({name: values for name, values in arrays.items() if name not in ("upper", "lower")})
     lines = lines.assign(upper=upper, lower=lower, origin=COMPUTED)
     columns = ["frequency", "einstein_a", "e_upper", "g_upper", "upper", "lower", "peak_share", "origin"]
-    values = rotor.partition_function(abc, weights, TEMPERATURES) if np.isfinite(abc[2]) else np.ones(len(TEMPERATURES))
+    values = (
+        rotor.partition_function(abc, weights, TEMPERATURES) if np.isfinite(record["C"]) else np.ones(len(TEMPERATURES))
+    )
     return with_partition(lines[columns], values)
 
 
@@ -113,7 +115,7 @@ def line_arrays(packed: bytes, max_energy: float) -> dict[str, Any]:
     """Return the columns of a packed record's lines, with each level's quantum numbers as (J, Ka, Kc)."""
     record = np.frombuffer(packed, RECORD)[0]
     abc, dipoles = _constants(record), tuple(float(record[name]) for name in DIPOLES)
-    if np.isinf(abc[2]) or not any(dipoles):
+    if np.isinf(record["C"]) or not any(dipoles):
         abc, max_energy = (np.inf, 1.0, 1.0), 0
     upper, lower, strength = rotor.transitions(abc, dipoles, max_energy * rotor.KELVIN)  # type: ignore[arg-type]
     frequency = (upper.energy - lower.energy) * (1 - _K_SPREAD * np.minimum(upper.ka, lower.ka).clip(max=30) ** 2)

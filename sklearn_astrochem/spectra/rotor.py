@@ -56,9 +56,10 @@ class Transitions(NamedTuple):
 
 def levels_up_to(abc: Constants, max_j: int) -> Levels:
     """Return every level up to some J. A is infinite for a linear rotor."""
-    if np.isinf(abc[0]):
+    a, b, _ = abc
+    if np.isinf(a):
         j = np.arange(max_j + 1)
-        return Levels(j, np.zeros_like(j), j, abc[1] * j * (j + 1.0))
+        return Levels(j, np.zeros_like(j), j, b * j * (j + 1.0))
     j = np.repeat(np.arange(max_j + 1), 2 * np.arange(max_j + 1) + 1)
     energy = np.concatenate([_eigenvalues(abc, one) for one in range(max_j + 1)])
     # Within one J, Ka and Kc follow from a level's rank by energy.
@@ -68,8 +69,9 @@ def levels_up_to(abc: Constants, max_j: int) -> Levels:
 
 def transitions(abc: Constants, dipoles: tuple[float, float, float], max_energy: float) -> Transitions:
     """Return the allowed transitions between levels below `max_energy`; up to MAX_J unless the rotor is linear."""
-    max_j = int(np.sqrt(max_energy / abc[2])) + 1
-    if np.isinf(abc[0]):
+    a, _, c = abc
+    max_j = int(np.sqrt(max_energy / c)) + 1
+    if np.isinf(a):
         levels = levels_up_to(abc, max_j)
         upper = np.flatnonzero(levels.energy <= max_energy)[1:]
         return Transitions(levels.take(upper), levels.take(upper - 1), levels.j[upper].astype(float) * dipoles[0] ** 2)

@@ -70,4 +70,4 @@ def _is_sound(species: Species) -> bool:
     """Whether a species is one molecule, at most singly charged, with few loose bonds."""
     if "." in species.skeleton or abs(species.charge) > 1 or species.atoms.total() < 2:
         return False
-    return settle(Valences.of(species.graph()), species.charge)[1].strain <= 4
+    return settle(Valences.of(species.graph()), species.charge).pairing.strain <= 4

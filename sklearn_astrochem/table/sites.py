@@ -53,8 +53,9 @@ class Sites:
     @property
     def names(self) -> list[str]:
         """A name for each site, which gives the source only if there are several."""
-        start = 0 if len(self.sources) > 1 else 1
-        return [" / ".join(filter(None, pair[start:])) or pair[0] or UNNAMED for pair in self.pairs]
+        if len(self.sources) > 1:
+            return [" / ".join(filter(None, pair)) for pair in self.pairs]
+        return [environment or source or UNNAMED for source, environment in self.pairs]
 
     def source_of(self) -> NDArray[np.intp]:
         """Return each site's position among the sources."""
@@ -77,7 +78,8 @@ class Sites:
             try:
                 located[code] = self._locate(source, environment, required)
             except LookupError as error:
-                problems += [(int(row), error.args[0], error.args[1]) for row in np.flatnonzero(codes == code)]
+                name, cause = error.args
+                problems += [(int(row), name, cause) for row in np.flatnonzero(codes == code)]
         if problems:
             raise row_error(f"Cannot place every row. The inventory's environments are {self.names}.", sorted(problems))
         return located[codes, 0], located[codes, 1]
@@ -86,14 +88,13 @@ class Sites:
         """Return the sites with these names, where None stands for all."""
         found: list[int] = []
         for name in [environment or ""] if environment is None or isinstance(environment, str) else environment:
-            if name and not any(pair[1] for pair in self.pairs):
+            if name and not any(own for _, own in self.pairs):
                 raise ValueError(f"The inventory has no environments, so there is none called {name!r}.")
             try:
                 found += self._matches(source or "", " ".join(str(name).split()))
             except LookupError as error:
-                raise ValueError(
-                    f"{error.args[0]!r} {error.args[1]}. The inventory's environments are {self.names}."
-                ) from None
+                unknown, cause = error.args
+                raise ValueError(f"{unknown!r} {cause}. The inventory's environments are {self.names}.") from None
         return list(dict.fromkeys(found))
 
     def _matches(self, source: str, environment: str) -> list[int]:
@@ -120,16 +121,17 @@ class Sites:
         return pd.Series([text if name_key(text) in known else NEW for text in texts], names.index)
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
-        if self._is_new(source, [pair[0] for pair in self.pairs]):
+        environments = [name for _, name in self.pairs]
+        if self._is_new(source, self.sources):
             return UNKNOWN, UNKNOWN
-        if self._is_new(environment, [self.pairs[site][1] for site in self._matches(source, "")]):
+        if self._is_new(environment, [environments[site] for site in self._matches(source, "")]):
             return UNKNOWN, self._locate(source, "", required=False)[1]
         matches = self._matches(source, environment)
         sources = {self.pairs[site][0] for site in matches}
         if len(sources) > 1:
             raise LookupError(source, f"does not say which source is meant, of {sorted(sources)}")
         if len(matches) > 1:
-            matches = [site for site in matches if not self.pairs[site][1]] or [UNKNOWN]
+            matches = [site for site in matches if not environments[site]] or [UNKNOWN]
         if matches == [UNKNOWN] and required:
             raise LookupError(environment, "does not say which environment is meant")
         return matches[0], self.sources.index(sources.pop())

@@ -127,3 +127,13 @@ def test_selfies_spellings_agree_with_smiles(tmc1):
     rng = np.random.default_rng(0)
     written = [selfies.encoder(random_spelling(Chem.MolFromSmiles(text), rng)) for text in tmc1[0]["smiles"]]
     assert read_molecules(written, "selfies").per_row() == read_molecules(tmc1[0]).per_row()
+
+
+def test_the_users_own_molecules_are_not_changed():
+    texts = ["c1ccccc1", "C=C[13CH]=O", "[Cl-].[Na+]"]
+    molecules = [Chem.MolFromSmiles(text) for text in texts]
+    assert (
+        read_molecules([molecules[0], "CO", *molecules[1:]]).species
+        == read_molecules([texts[0], "CO", *texts[1:]]).species
+    )
+    assert [Chem.MolToSmiles(one) for one in molecules] == list(map(Chem.CanonSmiles, texts))

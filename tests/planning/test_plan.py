@@ -108,3 +108,13 @@ def test_command_line(tmp_path, capsys):
     assert "already detected" in capsys.readouterr().err
     assert main([*command, "0.1"]) == 1
     assert "with its unit" in capsys.readouterr().err
+
+
+def test_a_plan_made_in_parts_is_the_same(orion_model, candidates, monkeypatch):
+    molecules = ["CO", *candidates[:60], "CC#N"]
+    whole = plan_search(orion_model, molecules)
+    monkeypatch.setattr("sklearn_astrochem.planning.plan._PART", 25)
+    in_parts = plan_search(orion_model, molecules)
+    pd.testing.assert_frame_equal(in_parts.drop(columns="leans_on"), whole.drop(columns="leans_on"))
+    assert any(whole.attrs["detected"].values())
+    assert in_parts.attrs == whole.attrs

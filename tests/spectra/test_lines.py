@@ -155,3 +155,12 @@ def test_damaged_files(data_file, tmp_path, damage, message):
     )
     with pytest.raises(ValueError, match=message):
         read_cat(tmp_path / "bad.cat")
+
+
+@given(st.floats(1.001, 50), st.floats(0.3, 1))
+@settings(max_examples=25)
+def test_levels_have_the_same_labels_with_and_without_their_lines(a, c):
+    abc = 1e4 * a, 1e4, 1e4 * c
+    energy_of = {tuple(level[:3]): level[3] for level in zip(*rotor.levels_up_to(abc, 14), strict=True)}
+    for levels in rotor.transitions(abc, (1, 1, 1), 4e5)[:2]:
+        np.testing.assert_allclose([energy_of[key] for key in zip(*levels[:3], strict=True)], levels.energy, atol=1e-3)

@@ -5,7 +5,9 @@ import shutil
 import numpy as np
 import pytest
 import selfies
-from hypothesis import assume, given
+import torch
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import cosine_similarity
@@ -14,8 +16,9 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn_astrochem import VICGAETransformer, _memory
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.descriptors import compositions
-from sklearn_astrochem.vicgae import encoder, tokens
+from sklearn_astrochem.vicgae import encoder, pooling, tokens
 from sklearn_astrochem.vicgae.corpus import build_corpus
+from sklearn_astrochem.vicgae.network import Autoencoder
 from tests.helpers import ODD, ROOT, forget_molecules, process_state, smiles_like, space_smiles
 
 FIXTURE = ROOT / "tests/fixtures/encoder-v1"
@@ -190,3 +193,19 @@ def test_corpus_looks_like_space_and_leaves_out_families():
     assert water not in {one.family for one in species}
     assert (compositions(species) > 0).mean(axis=0).min() > 0.01
     assert np.mean([one.is_isotopologue for one in species]) > 0.1
+
+
+@given(st.lists(space_smiles, min_size=1, max_size=6))
+@settings(max_examples=25)
+def test_numpy_and_torch_both_give_what_torchs_own_gru_does(smiles):
+    weights = encoder.shipped_encoder().weights
+    network = Autoencoder.from_weights(weights).requires_grad_(False)
+    sequences = [tokens.tokenize(one.skeleton, one.charge) for one in read_molecules(smiles).species]
+    expected = []
+    for sequence in sequences:
+        embedded = network._embed(network.tensor([sequence]))[0]
+        states = torch.cat([network.forwards(embedded)[0], network.backwards(embedded.flip(0))[0].flip(0)], 1)
+        mixed = network.mix(states).relu()
+        expected.append(network.project(torch.cat([mixed.sum(0) / 8, mixed.mean(0)])).numpy())
+    np.testing.assert_allclose(pooling.encode(weights, sequences, 4), expected, atol=1e-4)
+    np.testing.assert_allclose(network.encode(sequences, 4).numpy(), expected, atol=1e-4)

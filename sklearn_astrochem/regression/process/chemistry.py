@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -98,17 +98,22 @@ def _weak_bonds(counts: dict[str, Array], energy: Array) -> Array:
 
     It is 0 where that says nothing: for ions, radicals, carbenes, hydrides, and molecules with other elements.
     """
-    (_, hydrogen), *others = _hydrides().items()
-    taken_up = (sum(counts[element] * valence for element, (valence, _) in others) - counts["H"]) / 2
-    products = sum(counts[element] * hydride for element, (_, hydride) in others)
-    released = (energy + taken_up * hydrogen[1] - products) / np.maximum(taken_up, 1)
+    hydrides = _hydrides()
+    others = [element for element in hydrides if element != "H"]
+    taken_up = (sum(counts[element] * hydrides[element].hydrogens for element in others) - counts["H"]) / 2
+    products = sum(counts[element] * hydrides[element].energy for element in others)
+    released = (energy + taken_up * hydrides["H"].energy - products) / np.maximum(taken_up, 1)
     is_special = sum(counts[name] for name in ("halogens", "metals", "cation", "anion", "unpaired")) > 0
     return np.where(is_special | (taken_up < 1), 0, np.log(released.clip(_TYPICAL_RELEASE / 2) / _TYPICAL_RELEASE))
 
 
+class _Hydride(NamedTuple):
+    hydrogens: int
+    energy: float
+
+
 @cache
-def _hydrides() -> dict[str, tuple[int, float]]:
-    """Return the hydrogens and the energy of each element's hydride."""
+def _hydrides() -> dict[str, _Hydride]:
     species = [Species.from_smiles(smiles) for smiles in _HYDRIDES.values()]
     found = zip(_HYDRIDES, species, records_for(species)["energy"], strict=True)
-    return {element: (one.atoms["H", 0], float(energy)) for element, one, energy in found}
+    return {element: _Hydride(one.atoms["H", 0], float(energy)) for element, one, energy in found}

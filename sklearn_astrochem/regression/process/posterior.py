@@ -70,18 +70,18 @@ def _widen_tails(covariance: Covariance, inputs: Inputs, matrix: Array, values: 
     for name, variance in zip(covariance.names, covariance.variances, strict=True):
         if TERMS[name].heavy_tailed:
             group = groups_of(name, inputs)
-            pairs = np.nonzero(group[:, None] == group)
-            entries = variance[source[pairs[0]], source[pairs[1]]]
-            blocks[name], tails[name] = (pairs, group[pairs[0]], entries), np.ones(group.max() + 2)
+            rows, columns = np.nonzero(group[:, None] == group)
+            blocks[name] = rows, columns, group[rows], variance[source[rows], source[columns]]
+            tails[name] = np.ones(group.max() + 2)
     for _ in range(_TAIL_ROUNDS):
         whitener = whiten(matrix, noise)
         precision = whitener.T @ whitener
         weights = precision @ values
-        for name, (pairs, group, entries) in blocks.items():
+        for name, (rows, columns, group, entries) in blocks.items():
             old = tails[name][:-1]
-            observed = old**2 * np.bincount(group, entries * weights[pairs[0]] * weights[pairs[1]])
-            expected = old * np.bincount(group, entries * precision[pairs])
+            observed = old**2 * np.bincount(group, entries * weights[rows] * weights[columns])
+            expected = old * np.bincount(group, entries * precision[rows, columns])
             new = (_DEGREES_OF_FREEDOM - 2 + observed) / (_DEGREES_OF_FREEDOM + expected)
-            matrix[pairs] += entries * (new - old)[group]
+            matrix[rows, columns] += entries * (new - old)[group]
             tails[name][:-1] = new
     return replace(covariance, tails=tails)

@@ -71,7 +71,8 @@ class _Parameters:
         sizes, loadings, _ = self._sizes_and_loadings(flat)
         correlation = loadings @ loadings.T
         np.fill_diagonal(correlation, 1)
-        return sizes[:, :, None] * sizes[:, None] * np.where(self._columns[2][:, None, None], correlation, 1)
+        _, _, is_chemistry, _ = self._columns
+        return sizes[:, :, None] * sizes[:, None] * np.where(is_chemistry[:, None, None], correlation, 1)
 
     def gradient(self, flat: Array, by_pair: Array) -> Array:
         """Turn twice the cost's slope in each entry of `variances` into its slope in the flat vector."""
