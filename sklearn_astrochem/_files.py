@@ -7,13 +7,14 @@ from pathlib import Path
 
 def write_whole(path: Path, data: bytes) -> None:
     """Write beside `path`, then move into place, so that a failure leaves the old file. Its mode is kept."""
+    target = path.resolve()  # A link stays a link.
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
             draft = Path(folder, path.name)
             draft.write_bytes(data)
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
 

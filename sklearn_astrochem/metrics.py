@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from sklearn.utils import check_consistent_length
 
-from sklearn_astrochem.regression.base import with_new_places
 from sklearn_astrochem.regression.wrapping import limits_for, predict_with_std
 from sklearn_astrochem.table.checked import check_named_columns, standard_frame
 from sklearn_astrochem.table.limits import DETECTION, limit_sides
@@ -46,7 +45,7 @@ def log_likelihood_score(y_true: Any, y_pred: Any, y_std: Any, *, limits: Any = 
 
 def log_likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
     """Score a fitted model by `log_likelihood_score`, with the limits in `X`; pass it as ``scoring=``."""
-    errors, std, _ = _errors(y, *predict_with_std(estimator, with_new_places(estimator, X)), None)
+    errors, std, _ = _errors(y, *predict_with_std(estimator, X), None)
     return _log_likelihood(errors, std, limits_for(estimator, X))
 
 

@@ -14,7 +14,6 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.base import with_new_places
 from sklearn_astrochem.regression.context import Context, hiding
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.regression.wrapping import (
@@ -257,4 +256,4 @@ def held_out_predictions(
 
 def _fit_and_predict(estimator: Any, X: Any, y: Any, query: Any) -> Array:
     model = clone(estimator).fit(X, y)
-    return np.array(predict_with_std(model, with_new_places(model, query)))
+    return np.array(predict_with_std(model, query))

@@ -1,16 +1,24 @@
 """Ways in which scikit-learn, or the process around it, could make a result quietly wrong."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import selfies
-from sklearn.compose import make_column_transformer
+from rdkit import Chem
+from rdkit.Chem import rdFingerprintGenerator
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.ensemble import StackingRegressor, VotingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import cross_validate
+from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import sklearn_astrochem as sa
-from sklearn_astrochem.datasets import load_tmc1
+from sklearn_astrochem._files import write_whole
+from sklearn_astrochem.datasets import load_tmc1, read_inventory
 from sklearn_astrochem.metrics import log_likelihood_scorer
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
 from sklearn_astrochem.molecules import read_molecules
@@ -40,6 +48,10 @@ def test_our_own_scores_go_on(scoring):
         sa.PhysicalFeatureUnion(),
         make_column_transformer((sa.VICGAETransformer(), "smiles")),
         make_column_transformer((sa.MolecularProperties(), ["smiles"])),
+        make_column_transformer((sa.PhysicalFeatureUnion(), ["smiles"])),
+        make_column_transformer((sa.VICGAETransformer(), ["species", "smiles"])),
+        FrozenEstimator(sa.VICGAETransformer().fit([])),
+        FrozenEstimator(sa.PhysicalFeatureUnion().fit(X[DETECTED])),
     ],
 )
 def test_a_plain_regressor_neither_fits_nor_scores_limits(features):
@@ -51,14 +63,105 @@ def test_a_plain_regressor_neither_fits_nor_scores_limits(features):
         model.score(X, Y)
 
 
-def test_the_ensembles_error_bars_hold_for_new_species():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: StackingRegressor([("process", sa.ColumnDensityRegressor())], cv=MoleculeKFold(2)).fit(X, Y),
+        lambda: sa.PhysicalFeatureUnion().fit_transform(X),
+        lambda: sa.ColumnDensityRegressor().fit(X["smiles"], Y),
+        lambda: sa.ColumnDensityRegressor().fit(X.drop(columns="limit").iloc[::-1], Y.iloc[::-1]),
+        lambda: sa.ColumnDensityRegressor().fit(X, Y).score(X[["smiles"]], Y),
+        lambda: sa.BootstrapEnsembleRegressor(sa.ColumnDensityRegressor(), 3).fit(X[["smiles"]], Y),
+    ],
+)
+def test_limits_do_not_slip_through_as_values(call):
+    with pytest.raises(ValueError, match="limits fitted as detections"):
+        call()
+
+
+def test_detections_that_move_into_the_places_of_limits_are_still_detections():
+    rows = {"species": ["HCN", "HCN", "CS", "CS"], "environment": [*"ABAB"], "N": ["<1e12", "1e13", "2e13", "3e13"]}
+    X, y = read_inventory(pd.DataFrame(rows), return_X_y=True)
+    detections = X.iloc[1:].drop(columns="limit").reset_index(drop=True)
+    assert len(sa.ColumnDensityRegressor().fit(detections, y[1:]).residuals_) == 3
+
+
+def test_a_map_of_molecules_may_have_limits():
+    assert make_pipeline(sa.VICGAETransformer(), PCA(2)).fit(X).transform(X).shape == (len(X), 2)
+
+
+@pytest.mark.parametrize("first", [sa.ConditionImputer(), sa.PhysicalFeatureUnion()])
+def test_a_pipeline_is_as_it_was_after_a_bad_target(orion, first):
+    X, y = orion
+    last = sa.ColumnDensityRegressor() if isinstance(first, sa.ConditionImputer) else Ridge()
+    model = make_pipeline(first, last).fit(X, y)
+    query = X[["smiles", "environment"]]
+    before = model.predict(query)
+    for bad in (y[100:].where(y.index[100:] != 103), y[101:]):
+        with pytest.raises(ValueError, match=r"row 3|one y for each"):
+            model.fit(X[100:], bad)
+        np.testing.assert_array_equal(model.predict(query), before)
+
+
+def ridges():
+    return make_pipeline(sa.PhysicalFeatureUnion(), sa.BootstrapEnsembleRegressor(Ridge(), 10, random_state=0))
+
+
+def test_voters_keep_their_error_bars_and_the_surveys_limit():
+    wrapped = VotingRegressor([("a", ridges()), ("b", "drop"), ("c", ridges())], weights=[1, 2, 3])
+    plain, found = (sa.rank_candidates(one.fit(X[DETECTED], Y[DETECTED]), ["N#CN=C=O"]) for one in (ridges(), wrapped))
+    np.testing.assert_allclose(found[["prediction", "std"]], plain[["prediction", "std"]], atol=1e-3)
+    assert found["prediction"][0] < wrapped.predict(["N#CN=C=O"])[0] - 0.5
+
+
+def test_a_ranking_without_error_bars_says_that_it_is_not_bounded():
+    model = TransformedTargetRegressor(ridges(), transformer=StandardScaler()).fit(X[DETECTED], Y[DETECTED])
+    assert "limit is not applied" in sa.rank_candidates(model, ["N#CN=C=O"]).attrs["notes"][0]
+
+
+def test_voters_can_be_scored_on_limits():
+    model = sa.ColumnDensityRegressor().fit(X, Y)
+    voters = VotingRegressor([("a", model), ("b", model)]).fit(X, Y)
+    assert log_likelihood_scorer(voters, X, Y) == pytest.approx(log_likelihood_scorer(model, X, Y))
+
+
+@pytest.mark.parametrize("model", [ridges(), make_pipeline(sa.ConditionImputer(), sa.ColumnDensityRegressor())])
+def test_folds_of_a_plain_table_may_lack_an_environment(orion, model):
+    X, y = pd.DataFrame(orion[0].to_dict()), orion[1]
+    folds = PredefinedSplit(X["environment"] == "Plateau")
+    scores = cross_validate(model, X, y, cv=folds, scoring="r2", error_score="raise")["test_score"]
+    assert np.isfinite([*scores, *cross_val_predict(model, X, y, cv=folds)]).all()
+    with pytest.raises(ValueError, match="'Platau' is not one of the known"):
+        model.fit(X, y).predict(X.assign(environment="Platau"))
+
+
+def test_writing_through_a_link_keeps_the_link(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "file")
+    write_whole(tmp_path / "link", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"
+
+
+def bits(smiles):
+    generator = rdFingerprintGenerator.GetMorganGenerator(fpSize=256)
+    return np.array([generator.GetFingerprintAsNumPy(Chem.MolFromSmiles(text)) for text in smiles], float)
+
+
+@pytest.mark.parametrize(
+    ("steps", "estimator"),
+    [
+        ([sa.PhysicalFeatureUnion()], None),
+        ([sa.PhysicalFeatureUnion(), PCA(10, random_state=0)], None),
+        ([sa.PhysicalFeatureUnion(FunctionTransformer(bits))], Ridge()),
+    ],
+)
+def test_the_ensembles_error_bars_hold_for_new_species(steps, estimator):
     X, y = load_tmc1(return_X_y=True)
     rng, rows = np.random.default_rng(0), np.repeat(np.arange(len(y)), 4)
     X, y = (
         X.iloc[rows].assign(v_lsr=np.tile([5.6, 5.7, 5.9, 6.0], len(y))),
         y.iloc[rows] + rng.normal(0, 0.05, len(rows)),
     )
-    model = make_pipeline(sa.PhysicalFeatureUnion(), sa.BootstrapEnsembleRegressor(n_estimators=10, random_state=0))
+    model = make_pipeline(*steps, sa.BootstrapEnsembleRegressor(estimator, 10, random_state=0))
     mean, std = held_out_predictions(model, X, y, cv=2)
     assert 0.58 <= (abs(mean - y) < std).mean() <= 0.8
     assert np.median(model.fit(X, y).predict(X, return_std=True)[1]) < np.median(std) / 2

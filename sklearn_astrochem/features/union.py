@@ -19,7 +19,7 @@ from sklearn_astrochem.features.imputer import ConditionImputer
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, as_numbers, text_column
 from sklearn_astrochem.table.columns import CONDITIONS
-from sklearn_astrochem.table.limits import refuse_limits
+from sklearn_astrochem.table.limits import refuse_limits, refuse_lost_limits
 from sklearn_astrochem.table.sites import NEW
 
 _BATCH_ROWS = 20_000
@@ -95,8 +95,8 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         """Fit the embedder, the imputer, and the scaling and encoding of the physical columns."""
         check_option("environment_encoding", self.environment_encoding, ["onehot", "ordinal"])
         table = self._training_table(X, y, **self._reading())
-        if y is not None:
-            refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
+        refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
+        refuse_lost_limits(X, self._columns().get("limit", "limit"))
         table, good = table.readable()
         self.embedder_ = clone_embedder(self.embedder)
         self.embedder_.fit(smiles_series(table.smiles()), None if y is None else np.asarray(y)[good])

@@ -189,7 +189,7 @@ def place_isotopes(label: Label, parent: str) -> dict[Species, str]:
         placings = [one for atoms in _assignments(mol, units) for one in _masses(mol, units, atoms)]
         distinct = dict.fromkeys(frozenset(one.items()) for one in placings or _anywhere(mol, label))
         found = [_with_masses(mol, dict(one)) for one in islice(distinct, _MOST_READINGS)]
-        return {Species.from_mol(Chem.Mol(one)): Chem.MolToSmiles(one) for one in found}
+        return {Species.from_mol(one): Chem.MolToSmiles(one) for one in found}
 
 
 def _flattened(units: list[Unit]) -> list[Unit]:

@@ -6,7 +6,7 @@ from typing import Any
 from sklearn_astrochem._memory import Memory
 from sklearn_astrochem._parallel import map_chunks
 from sklearn_astrochem.molecules.parsing import NOTATIONS, RUN, MoleculeError, parse, quiet_rdkit
-from sklearn_astrochem.molecules.species import Species
+from sklearn_astrochem.molecules.species import Species, species_using_up
 
 # The species of a string, or the reason why it has none.
 _identified = {notation: Memory[str, Species | str]() for notation in NOTATIONS}
@@ -30,7 +30,7 @@ def _identify_chunk(items: Sequence[Any], notation: str) -> list[Species | str]:
     with quiet_rdkit():
         for start in range(0, len(items), RUN):
             parsed = [_or_cause(parse, item, notation) for item in items[start : start + RUN]]
-            outcomes += [mol if isinstance(mol, str) else _or_cause(Species.from_mol, mol) for mol in parsed]
+            outcomes += [mol if isinstance(mol, str) else _or_cause(species_using_up, mol) for mol in parsed]
     return outcomes
 
 

@@ -65,15 +65,8 @@ class Species(NamedTuple):
 
     @classmethod
     def from_mol(cls, mol: Chem.Mol) -> "Species":
-        """Identify the species of a molecule that `parse` returned. That is changed, and of no further use."""
-        charge, parent = Chem.GetFormalCharge(mol), ""
-        if mol.HasSubstructMatch(_RARE_ISOTOPE):
-            parent = _skeleton(parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol))))
-        skeleton = _skeleton(mol)
-        parent = parent or skeleton
-        if parent == TRIHYDROGEN:
-            skeleton = "".join(sorted(re.findall(r"\[.*?\]", skeleton)))
-        return cls(skeleton, charge, parent)
+        """Identify the species of a molecule that `parse` returned."""
+        return species_using_up(Chem.Mol(mol))
 
     @property
     def family(self) -> "Species":
@@ -125,6 +118,18 @@ class Species(NamedTuple):
         graph.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(graph)
         return graph
+
+
+def species_using_up(mol: Chem.Mol) -> Species:
+    """Do as `Species.from_mol`, but spare its copy: `mol` is changed, and of no further use."""
+    charge, parent = Chem.GetFormalCharge(mol), ""
+    if mol.HasSubstructMatch(_RARE_ISOTOPE):
+        parent = _skeleton(parse(re.sub(r"\[\d+", "[", Chem.MolToSmiles(mol))))
+    skeleton = _skeleton(mol)
+    parent = parent or skeleton
+    if parent == TRIHYDROGEN:
+        skeleton = "".join(sorted(re.findall(r"\[.*?\]", skeleton)))
+    return Species(skeleton, charge, parent)
 
 
 @lru_cache(maxsize=4096)

@@ -30,6 +30,7 @@ from sklearn_astrochem.table.checked import read_table
 from sklearn_astrochem.table.sightings import Sightings
 
 _LEANED_ON = 3
+_UNBOUNDED = "The model has no error bars, so the survey's limit is not applied: unseen molecules come out too high."
 
 
 def rank_candidates(
@@ -80,7 +81,8 @@ def rank_candidates(
         ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
         ``detected`` (there), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
-        any, ``outside_domain`` and its ``reason``. ``attrs["notes"]`` says if columns are per velocity component.
+        any, ``outside_domain`` and its ``reason``. ``attrs["notes"]`` says if columns are per velocity component,
+        or could not be bounded.
 
     Examples
     --------
@@ -103,6 +105,8 @@ def rank_candidates(
         raise ValueError("There is no readable molecule to rank.")
     predict = partial(forecast_at, model, known, sites=sites, survey=survey, conditions=conditions)
     ranking = target_list(given, known, sites, predict, threshold=threshold, catalogue=Catalogue.of(catalogue))
+    if survey is not None and ranking["std"].isna().all() and not knows_its_survey(model):
+        ranking.attrs["notes"] = [*ranking.attrs["notes"], _UNBOUNDED]
     return ranking if errors == "nan" else ranking.drop(columns="problem")
 
 

@@ -27,7 +27,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.table.base import TableEstimator
-from sklearn_astrochem.table.limits import limits_in
+from sklearn_astrochem.table.limits import limits_in, refuse_lost_limits
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
@@ -86,7 +86,9 @@ def columns_of(model: Any) -> dict[str, str]:
 
 def limits_for(model: Any, X: Any) -> NDArray[np.int_]:
     """Return each row's side, from the limit column as `model` knows it."""
-    return limits_in(X, columns_of(model).get("limit", "limit"))
+    column = columns_of(model).get("limit", "limit")
+    refuse_lost_limits(X, column)
+    return limits_in(X, column)
 
 
 def embedder_of(model: Any) -> Any:
@@ -131,12 +133,22 @@ def forecast_of(model: Any, X: Any) -> Forecast:
         return forecast_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
     if _is_search(model) or isinstance(model, FrozenEstimator) or getattr(type(model), "only_passes_on", False):
         return forecast_of(wrapped_models(model)[0], X)
+    if isinstance(model, VotingRegressor):
+        return _voted(model, X)
     if "return_std" in signature(model.predict).parameters:
         mean, std = model.predict(X, return_std=True)
     else:
         mean = model.predict(X)
         std = np.full(len(mean), np.nan)
     return Forecast.of(np.asarray(mean, float).ravel(), np.asarray(std, float).ravel())
+
+
+def _voted(model: VotingRegressor, X: Any) -> Forecast:
+    """Average the voters' σ as their means are, since models of the same rows make much the same errors."""
+    weights = np.ones(len(model.estimators)) if model.weights is None else np.asarray(model.weights)
+    kept = [voter != "drop" for _, voter in model.estimators]
+    mean, std = np.average([predict_with_std(voter, X) for voter in model.estimators_], axis=0, weights=weights[kept])
+    return Forecast.of(mean, std)
 
 
 def predict_with_std(model: Any, X: Any) -> tuple[Array, Array]:

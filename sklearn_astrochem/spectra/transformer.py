@@ -21,8 +21,8 @@ from sklearn_astrochem.spectra.properties import (
 )
 from sklearn_astrochem.spectra.record import CONSTANTS
 from sklearn_astrochem.table.base import all_or_nothing, record_columns
+from sklearn_astrochem.table.callers import refuse_blind_use
 from sklearn_astrochem.table.limits import refuse_blind_fit
-from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 
 
 class MolecularProperties(TransformerMixin, BaseEstimator):
@@ -85,7 +85,7 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """Return a row of properties for each row of `X`."""
         check_is_fitted(self)
-        refuse_blind_scoring(X)
+        refuse_blind_use(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors)
         calculated = calculate_missing(molecules.species, self.cache, self.n_jobs) if self.compute else {}
         records = records_for(molecules.species, read_supplied(self.supplied), calculated)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -10,9 +11,15 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
-from sklearn_astrochem.table.limits import NAMES
-from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
+from sklearn_astrochem.table.callers import is_held_out, refuse_blind_use
+from sklearn_astrochem.table.checked import (
+    CheckedTable,
+    check_named_columns,
+    read_table,
+    refuse_bad_target,
+    refuse_near_names,
+)
+from sklearn_astrochem.table.limits import NAMES, refuse_lost_limits
 from sklearn_astrochem.table.sightings import Sightings
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -69,9 +76,12 @@ class TableEstimator(BaseEstimator):
     def _training_table(self, X: Any, y: Any = None, **options: Any) -> CheckedTable:
         """Read `X` for fitting, and remember its columns, notation and inventory."""
         check_named_columns(X, self._columns())
+        if y is not None:
+            refuse_lost_limits(X, self._columns().get("limit", "limit"))
         table = read_table(X, self._columns(), self._notation(), **options)
         if not table.molecules.species:
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
+        refuse_bad_target(y, len(table))
         record_columns(self, X)
         self._standard_names = list(map(str, table.frame.columns))
         if (sides := table.limits()).any():
@@ -86,9 +96,11 @@ class TableEstimator(BaseEstimator):
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
         if not self.passes_limits_on:
-            refuse_blind_scoring(X, self._columns().get("limit", "limit"))
+            refuse_blind_use(X, self._columns().get("limit", "limit"))
         table = read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
         refuse_near_names(table.frame, self._standard_names)
+        if is_held_out():
+            return replace(table, frame=self.sites_.with_new_places(table.frame))
         return table
 
     def _columns(self) -> Mapping[str, str]:

@@ -169,6 +169,19 @@ def read_target(y: Any, n_rows: int) -> Array:
     return values
 
 
+def refuse_bad_target(y: Any, n_rows: int) -> None:
+    """Refuse what no later step of a Pipeline could fit, before a transformer changes and leaves that step behind."""
+    if y is None:
+        return
+    values = np.asarray(y)
+    if values.shape[:1] != (n_rows,):
+        raise ValueError(f"Expected one y for each of the {n_rows} rows, not an array of shape {quote(values.shape)}.")
+    if values.dtype.kind == "f" and values.ndim == 1:
+        refuse_rows(
+            ~np.isfinite(values), values, "Every row needs a column density.", "is missing or not a finite number"
+        )
+
+
 def refuse_linear(y: Array, most: float) -> None:
     """Refuse targets so large that they must be linear column densities."""
     refuse_rows(y > most, y, "y must be log10 of the column density: pass np.log10(y).", "looks linear")

@@ -1,5 +1,6 @@
 """The `limit` column, which marks rows whose value is a bound and not a detection."""
 
+import json
 import re
 from typing import Any
 
@@ -20,7 +21,7 @@ SPELLINGS = {
     **dict.fromkeys(["lower", "lower limit", "ll", ">", ">=", "≥", "≳"], LOWER),
     **dict.fromkeys(["none", "", "-", "=", "~", "d", "detection", "detected"], DETECTION),
 }
-_REMEMBERED = "rows that are limits"
+_REMEMBERED = "each row's molecule and side"
 FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "x"], 1) | dict.fromkeys(["false", "no", "n", "f", "0"], 0)
 
 
@@ -71,30 +72,45 @@ def limits_in(X: Any, column: str = "limit") -> NDArray[np.int_]:
 
 def remember_limits(X: pd.DataFrame) -> None:
     """Note the limits in a table's ``attrs``, which stay with any of its columns, as in a ColumnTransformer."""
-    if (is_limit := limits_in(X) != DETECTION).any():
-        structures = X.filter(["smiles", "selfies"]).iloc[is_limit, 0]
+    if (sides := limits_in(X)).any():
+        rows = zip(X.index.tolist(), X.filter(["smiles", "selfies"]).iloc[:, 0], sides.tolist(), strict=True)
         # One string, since pandas copies attrs at every step.
-        X.attrs[_REMEMBERED] = "\n".join(f"{label} {text}" for label, text in structures.items())
+        X.attrs[_REMEMBERED] = json.dumps(list(rows))
 
 
 def has_limits(X: Any, column: str = "limit") -> bool:
-    """Whether a table has a limit, or is the column of molecules from some rows of a loaded table that had."""
-    if limits_in(X, column).any():
-        return True
-    if not (remembered := getattr(X, "attrs", {}).get(_REMEMBERED)) or (X.ndim == 2 and X.shape[1] > 1):
+    """Whether a table has a limit, or had one before it lost the column that says so."""
+    return bool(limits_in(X, column).any()) or _has_lost_limits(X, column)
+
+
+def _has_lost_limits(X: Any, column: str) -> bool:
+    """Whether these are rows of a loaded table, under their first index, with limits but no column to mark those."""
+    if not isinstance(X, pd.DataFrame | pd.Series) or _REMEMBERED not in X.attrs:
         return False
-    rows = zip(X.index, np.ravel(X), strict=True)
-    return not set(remembered.split("\n")).isdisjoint(f"{label} {text}" for label, text in rows)
+    frame = pd.DataFrame(X)
+    if find_column(frame, column) is not None or any(is_limit_header(tidy_name(label)) for label in frame.columns):
+        return False
+    loaded = pd.DataFrame(json.loads(X.attrs[_REMEMBERED]), columns=["row", "molecule", "side"]).set_index("row")
+    frame = frame.set_axis(frame.index.to_flat_index())
+    frame = frame[frame.index.isin(loaded.index)]
+    loaded = loaded.loc[frame.index]
+    is_same = any(values.tolist() == loaded["molecule"].tolist() for _, values in frame.items())
+    return is_same and bool(loaded["side"].any())
+
+
+def refuse_lost_limits(X: Any, column: str = "limit") -> None:
+    """Stop where rows that were loaded as limits have come without their column."""
+    if _has_lost_limits(X, column):
+        raise ValueError(
+            "Some of these rows were loaded as limits, but their limit column is missing, which would have "
+            "limits fitted as detections or scored as values. Keep that column, or leave those rows out."
+        )
 
 
 def refuse_blind_fit(X: Any, who: str) -> None:
     """Stop a transformer of molecules whose numbers would lead to limits being fitted as detections."""
     refuse_limits(limits_in(X), who)
-    if has_limits(X):
-        raise ValueError(
-            f"{who} would have limits fitted as detections: these molecules come from rows that are limits. "
-            "Use ColumnDensityRegressor, or leave those rows out."
-        )
+    refuse_lost_limits(X)
 
 
 def refuse_limits(sides: NDArray[np.int_], who: str) -> None:

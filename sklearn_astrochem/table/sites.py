@@ -114,11 +114,14 @@ class Sites:
         is_allowed = name == NEW or name_key(name) in self.expected
         return is_allowed and any(known) and name_key(name) not in map(name_key, known)
 
-    def as_new(self, names: pd.Series, column: str) -> pd.Series:
-        """Replace the sources or environments that the inventory lacks by NEW."""
-        known = {"", *map(name_key, self.frame().get(column, []))}
-        texts = text_column(names.to_frame(column), column)
-        return pd.Series([text if name_key(text) in known else NEW for text in texts], names.index)
+    def with_new_places(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return a table in which NEW stands for each source or environment that the inventory lacks."""
+        frame = frame.copy()
+        for column, names in self.frame().items():
+            if column in frame:
+                known = {"", *map(name_key, names)}
+                frame[column] = [text if name_key(text) in known else NEW for text in text_column(frame, column)]
+        return frame
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
         environments = [name for _, name in self.pairs]

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
 from sklearn_astrochem.table.base import all_or_nothing, draw_seed, record_columns
+from sklearn_astrochem.table.callers import refuse_blind_use
 from sklearn_astrochem.table.limits import refuse_blind_fit
-from sklearn_astrochem.table.scoring_guard import refuse_blind_scoring
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
 
 _LEARNING_RATES = {"finetune": 2e-4, "scratch": 4e-3}
@@ -129,7 +129,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Return one vector for each row of `X`, in the notation seen in `fit` unless it names its own."""
         check_is_fitted(self)
-        refuse_blind_scoring(X)
+        refuse_blind_use(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors, n_jobs=self.n_jobs)
         return molecules.spread(self.embed(molecules.species))
 

@@ -26,7 +26,7 @@ def three_ways(X, y, query, truth):
     detected = (X["limit"] == "none").to_numpy()
     yield errors("limits", X, y, query, truth)
     yield errors("dropped", X[detected], y[detected], query, truth)
-    yield errors("as values", X.drop(columns="limit"), y, query, truth)
+    yield errors("as values", X.assign(limit="none"), y, query, truth)
 
 
 def synthetic_limits(seeds):

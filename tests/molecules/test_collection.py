@@ -136,4 +136,5 @@ def test_the_users_own_molecules_are_not_changed():
         read_molecules([molecules[0], "CO", *molecules[1:]]).species
         == read_molecules([texts[0], "CO", *texts[1:]]).species
     )
+    assert list(map(Species.from_mol, molecules)) == read_molecules(texts).species
     assert [Chem.MolToSmiles(one) for one in molecules] == list(map(Chem.CanonSmiles, texts))

@@ -27,6 +27,8 @@ from sklearn_astrochem.regression.process.likelihood import Evidence, gaussian_s
 # The kernel's few dozen numbers are well known from this many rows; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_200
 MAX_ITERATIONS = 200
+# The search ends when the cost falls by less than this share. Remembering a step for each parameter shortens it.
+_SETTLED, _REMEMBERED_STEPS = 1e-6, 30
 _MOST_OF_A_FAMILY = 50
 # With limits, their Gaussian stand-ins and the kernel are refined in turn.
 _ROUNDS_WITH_LIMITS = 3
@@ -36,6 +38,8 @@ _SCATTER_FREEDOM = 0.4
 _SOURCE_FREEDOM = 0.5
 # Sources are alike through two factors. All share a loading on the first: its typical value and width, then each one's.
 _COMMON_LOADING, _COMMON_FREEDOM, _OWN_FREEDOM = 0.4, 0.7, 0.4
+# Each source has two sizes and two loadings of its own. Its last starts up to this far from zero.
+_OWN_STEPS, _FIRST_NUDGE = 4, 0.3
 
 
 class _Steps(NamedTuple):
@@ -62,9 +66,9 @@ class _Parameters:
         return typical, freedom, is_chemistry, is_scatter
 
     def start(self) -> Array:
-        own = np.zeros((self.n_sources if self.n_sources > 1 else 0, 4))
+        own = np.zeros((self.n_sources if self.n_sources > 1 else 0, _OWN_STEPS))
         # The second factor has no slope while all its loadings are equal.
-        own[:, 3] = 0.3 * np.cos(np.arange(len(own)))
+        own[:, -1] = _FIRST_NUDGE * np.cos(np.arange(len(own)))
         return np.concatenate([np.zeros(len(self.terms) + 2), own.ravel()])
 
     def variances(self, flat: Array) -> Array:
@@ -91,7 +95,7 @@ class _Parameters:
 
     def _steps(self, flat: Array) -> _Steps:
         terms, (scatter, common), given = np.split(flat, [len(self.terms), len(self.terms) + 2])
-        own = np.zeros((self.n_sources + 1, 4))
+        own = np.zeros((self.n_sources + 1, _OWN_STEPS))
         own.flat[: len(given)] = given
         return _Steps(terms, scatter, common, own)
 
@@ -140,7 +144,7 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
         return misfit + steps @ steps / 2, parameters.gradient(steps, by_pair) + steps
 
-    steps, options = parameters.start(), {"ftol": 1e-6, "maxiter": MAX_ITERATIONS, "maxcor": 30}
+    steps, options = parameters.start(), {"ftol": _SETTLED, "maxiter": MAX_ITERATIONS, "maxcor": _REMEMBERED_STEPS}
     for _ in range(_ROUNDS_WITH_LIMITS if evidence.sides.any() else 1):
         stand_ins, bounds = gaussian_stand_ins(assemble(steps), evidence), [(-_FURTHEST, _FURTHEST)] * len(steps)
         found = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options=options)
