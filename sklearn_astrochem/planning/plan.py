@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +33,7 @@ from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 CONFIDENCE = 0.9
 # Molecules planned at a time. Each step finds what the last learned about them still remembered.
 _PART = 5_000
+_RANKED_BY = ["p_detect", "snr", "prediction"]
 # In kJ/mol: so far above its best isomer, give or take the second figure, a structure is as likely as not to rearrange.
 _FLEETING_GAP, _FLEETING_SPREAD = 170, 35
 
@@ -142,17 +143,14 @@ class Planner:
 
     def plan(self, molecules: Molecules, observations: dict[int, tuple[Observation, str]]) -> pd.DataFrame:
         """Rank the molecules at some sites, each with its observation and the words for what that assumes."""
-        names, n_jobs = self.known.sites.names, getattr(table_reader(self.model), "n_jobs", None)
-        by_site = {site: observation for site, (observation, _) in observations.items()}
-        parts = np.array_split(np.arange(len(molecules)), math.ceil(len(molecules) / _PART))
-        found = map_parts(self._tables, map(molecules.take, parts), by_site, n_molecules=len(molecules), n_jobs=n_jobs)
-        tables = [pd.concat(own) for own in zip(*found, strict=True)]
+        names, by_site = self.known.sites.names, {site: one for site, (one, _) in observations.items()}
+        tables = self._in_parts(self._explained, molecules, by_site)
         detected = {
             names[site]: table["smiles"][table["detected"]].tolist()
             for site, table in zip(by_site, tables, strict=True)
         }
         plan = pd.concat(table[~table["detected"]] for table in tables).drop(columns="detected")
-        plan = plan.sort_values(["p_detect", "snr", "prediction"], ascending=False, ignore_index=True)
+        plan = plan.sort_values(_RANKED_BY, ascending=False, ignore_index=True)
         notes = [
             " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", describe(observation), assumed]))
             for site, (observation, assumed) in observations.items()
@@ -166,26 +164,50 @@ class Planner:
         }
         return plan
 
+    def order(self, molecules: Molecules, site: int, observation: Observation) -> pd.DataFrame:
+        """Return the ``smiles`` in the order of a plan at one site, with whether each is already ``detected`` there."""
+        (table,) = self._in_parts(self._scored, molecules, {site: observation})
+        return table.sort_values(_RANKED_BY, ascending=False)[["smiles", "detected"]]
+
     def lines_of(self, smiles: str) -> Any:
         """Return what an Observation takes for a molecule: its laboratory lines, or else its SMILES."""
         path = self.catalogs.get(Species.from_smiles(smiles))
         return read_cat(path) if path else smiles
 
-    def _tables(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
+    def _in_parts(
+        self, tables_of: Callable[..., list[pd.DataFrame]], molecules: Molecules, observations: dict[int, Observation]
+    ) -> list[pd.DataFrame]:
+        """Return a table for each site, made from a few thousand molecules at a time."""
+        count, n_jobs = len(molecules), getattr(table_reader(self.model), "n_jobs", None)
+        parts = map(molecules.take, np.array_split(np.arange(count), math.ceil(count / _PART)))
+        found = map_parts(tables_of, parts, observations, n_molecules=count, n_jobs=n_jobs)
+        return [pd.concat(own) for own in zip(*found, strict=True)]
+
+    def _explained(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
+        """Add to the scores what only a reader needs."""
+        sites, tables = list(observations), self._scored(molecules, observations)
+        names = naming_columns(molecules.species, self.catalogue)
+        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), -1)
+        reasons = reasons_outside(molecules.species, self.known, sites)
+        for table, leans_on, own_reasons in zip(tables, leaning, reasons, strict=True):
+            table.insert(1, "label", names["label"])
+            table.insert(2, "name", names["name"])
+            table["leans_on"], table["outside_domain"] = leans_on, own_reasons != ""
+        return tables
+
+    def _scored(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
         """Return the rows of some molecules at each site, with whether each is already ``detected`` there."""
-        sites, count = list(observations), len(molecules)
-        forecast = forecast_at(self.model, self.known, molecules, sites, "infer", {})
+        sites, count, smiles = list(observations), len(molecules), molecules.row_smiles()
+        forecast = forecast_at(self.model, self.known, molecules, sites, self.survey, {})
         if np.isnan(forecast.std).all():
             raise ValueError(
                 "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
             )
-        records, described = records_for(molecules.species, self.supplied), self._describe(molecules)
-        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), count)
-        is_outside = reasons_outside(molecules.species, self.known, sites) != ""
+        records, standing = records_for(molecules.species, self.supplied), self._standing(molecules.species)
         measured = {
             row: read_cat(self.catalogs[one]) for row, one in enumerate(molecules.species) if one in self.catalogs
         }
-        persists = np.where(described["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
+        persists = np.where(standing["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
         tables = []
         for position, (site, observation) in enumerate(observations.items()):
             own = forecast[position * count : (position + 1) * count]
@@ -193,7 +215,7 @@ class Planner:
             low, high = own.interval(CONFIDENCE).T
             table = pd.DataFrame(
                 {
-                    **{name: described[name] for name in ("smiles", "label", "name")},
+                    "smiles": smiles,
                     **self.known.sites.frame().iloc[site],
                     "p_detect": lines.pop("p_detect") * persists,
                     "prediction": own.mean,
@@ -204,17 +226,16 @@ class Planner:
                     "dipole_origin": records["origin"],
                     "isomer_gap": records["isomer_gap"],
                     **lines,
-                    **{name: described[name] for name in ("known_in_space", "seen_in", "has_laboratory_spectrum")},
-                    "leans_on": leaning[position],
-                    "outside_domain": is_outside[position],
+                    **standing,
                     "detected": self.survey.is_detected(self.known, molecules.species, site),
                 }
             )
             tables.append(table)
         return tables
 
-    def _describe(self, molecules: Molecules) -> dict[str, Any]:
-        record, species = self.survey.record, molecules.species
+    def _standing(self, species: list[Species]) -> dict[str, Any]:
+        """Return the columns that say how well known each species is."""
+        record = self.survey.record
         seen_in = ["; ".join(sorted(record.seen_in(one))) for one in species]
         # Whatever has been identified in space has a spectrum to be identified by.
         has_spectrum = [
@@ -222,8 +243,6 @@ class Planner:
             for one, places in zip(species, seen_in, strict=True)
         ]
         return {
-            "smiles": molecules.row_smiles(),
-            **naming_columns(species, self.catalogue),
             "known_in_space": [bool(places) for places in seen_in],
             "seen_in": seen_in,
             "has_laboratory_spectrum": has_spectrum,

@@ -141,7 +141,9 @@ def _query_at(
 
 
 def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
-    """Return the survey that a model was fitted with, or else that of its table."""
+    """Return the survey that a model was fitted with, or else that of its table. One that is fitted stays."""
+    if isinstance(survey, Survey):
+        return survey
     if own := next((part.survey_ for part in inner_models(model) if hasattr(type(part), "forecast")), None):
         return own
     if np.isnan(known.values).any():

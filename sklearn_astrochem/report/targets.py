@@ -38,9 +38,9 @@ def shortlist(planner: Planner, molecules: Molecules, observations: dict[int, An
     if len(molecules) <= most:
         return molecules
     site = _by_detections(planner, observations)[0]
-    plan = planner.plan(molecules, {site: observations[site]})
-    detected = [smiles for found in plan.attrs["detected"].values() for smiles in found]
-    return planner.candidates([*detected[: most // 2], *plan["smiles"]][:most], "smiles")
+    order = planner.order(molecules, site, observations[site][0])
+    detected, sought = order["smiles"][order["detected"]], order["smiles"][~order["detected"]]
+    return planner.candidates([*detected.head(most // 2), *sought][:most], "smiles")
 
 
 def sections_of(plan: pd.DataFrame, planner: Planner, observations: dict[int, Any]) -> list[Section]:

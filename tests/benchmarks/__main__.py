@@ -4,6 +4,7 @@ import compileall
 import json
 import os
 import random
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,9 @@ from typing import NamedTuple
 
 from sklearn_astrochem.vicgae.corpus import read_qm9
 from tests.helpers import C60, ROOT
+
+# A short case is repeated, and its median given.
+MOST_RUNS, ENOUGH_SECONDS = 5, 25
 
 
 class Row(NamedTuple):
@@ -97,7 +101,7 @@ SECTIONS = {
             ("predict orion-kl --candidates qm9.smi -o out.csv", 0),
             ("explain tmc1 ethanol", 0),
             ("check tmc1", 0),
-            ("check table.csv", 100_000),
+            ("check table.csv", 8000),
         ]
     ],
 }
@@ -106,10 +110,13 @@ SECTIONS = {
 def measure(row, folder):
     env = os.environ | {"TMPDIR": folder} | ({"OMP_NUM_THREADS": "1"} if row.one_core else {})
     command = [sys.executable, "-m", "tests.benchmarks.cases", json.dumps(row.case)]
-    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(f"{row.label} failed:\n{done.stderr}")
-    return map(float, done.stdout.split()[-2:])
+    runs = []
+    while len(runs) < MOST_RUNS and sum(seconds for seconds, _ in runs) < ENOUGH_SECONDS:
+        done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{row.label} failed:\n{done.stderr}")
+        runs.append(tuple(map(float, done.stdout.split()[-2:])))
+    return map(statistics.median, zip(*runs, strict=True))
 
 
 def main(names):

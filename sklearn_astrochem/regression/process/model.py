@@ -144,7 +144,7 @@ class InventoryProcess:
             for rows, inputs in self._batches(table.take(part)):
                 weights = posterior.links(inputs) @ precision
                 sizes = np.where(self.inventory.detected, weights, -np.inf) if signed else np.abs(weights)
-                best[part[rows]] = heaviest = np.argsort(-sizes, axis=1, kind="stable")[:, :top]
+                best[part[rows]] = heaviest = _largest(sizes, top)
                 found[part[rows]] = np.take_along_axis(weights, heaviest, axis=1)
         return best, found
 
@@ -178,3 +178,10 @@ class InventoryProcess:
             for start in range(0, len(table), size):
                 rows = np.arange(start, min(start + size, len(table)))
                 yield rows, inputs[rows]
+
+
+def _largest(values: Array, count: int) -> NDArray[np.intp]:
+    """Return the positions of each row's largest values, in order, without sorting the rest."""
+    chosen = np.sort(np.argpartition(-values, count - 1, axis=1)[:, :count], axis=1)
+    order = np.argsort(-np.take_along_axis(values, chosen, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(chosen, order, axis=1)

@@ -17,7 +17,6 @@ from sklearn_astrochem.regression.process.kernel import (
     TERMS,
     Covariance,
     Term,
-    by_source,
     term_matrices,
     term_variances,
     terms_for,
@@ -115,21 +114,25 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
     """Return the most probable term sizes and source correlations, under weak priors."""
     names, rows = terms_for(inputs), _tuning_rows(inputs)
     inputs, evidence = inputs[rows], evidence.take(rows)
-    own_variances, matrices = term_variances(names, inputs), {}
-    for position, matrix in enumerate(term_matrices(names, inputs, inputs)):
-        # A term that no training row has keeps its typical size.
-        if own_variances[position].any():
-            matrices[position] = np.array(np.broadcast_to(0.0 if matrix is None else matrix, (len(rows),) * 2), float)
-            np.fill_diagonal(matrices[position], own_variances[position])
+    # A term that no training row has keeps its typical size.
+    own_variances = term_variances(names, inputs)
+    used = np.flatnonzero(own_variances.any(axis=1))
+    matrices = np.zeros((len(used), len(rows), len(rows)))
+    links = term_matrices([names[term] for term in used], inputs, inputs)
+    for matrix, between, own in zip(matrices, links, own_variances[used], strict=True):
+        if between is not None:
+            matrix[:] = between
+        np.fill_diagonal(matrix, own)
     source = inputs.rows.source
     present, starts = np.unique(source, return_index=True)
+    rows_of = {code: slice(start, stop) for code, start, stop in zip(present, starts, [*starts[1:], None], strict=True)}
     parameters = _Parameters([TERMS[name] for name in names], n_sources)
 
     def assemble(steps: Array) -> Array:
-        variances, total = parameters.variances(steps), np.zeros((len(rows), len(rows)))
-        for position, matrix in matrices.items():
-            total += by_source(variances[position], source, source) * matrix
-        return total
+        variances = parameters.variances(steps)[used][:, :, source]
+        return np.vstack(
+            [np.einsum("tij,tj->ij", matrices[:, own], variances[:, code]) for code, own in rows_of.items()]
+        )
 
     # This keeps to SciPy's BLAS: its threads and NumPy's slow each other tenfold when calls alternate.
     def cost(steps: Array, values: Array, noise: Array) -> tuple[float, Array]:
@@ -137,10 +140,9 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         precision = linalg.blas.dtrmm(1.0, whitener, whitener, lower=True, trans_a=True).T
         weights = np.einsum("ij,j", precision, values)
         slope, by_pair = precision - np.outer(weights, weights), np.zeros((len(names), n_sources + 1, n_sources + 1))
-        for position, matrix in matrices.items():
-            by_pair[position][np.ix_(present, present)] = np.add.reduceat(
-                np.add.reduceat(matrix * slope, starts, 1), starts
-            )
+        for code, own in rows_of.items():
+            by_column = np.einsum("tij,ij->tj", matrices[:, own], slope[own])
+            by_pair[used[:, None], code, present] = np.add.reduceat(by_column, starts, axis=1)
         misfit = values @ weights / 2 - np.log(whitener.diagonal()).sum()
         return misfit + steps @ steps / 2, parameters.gradient(steps, by_pair) + steps
 
