@@ -11,8 +11,8 @@ from sklearn_astrochem.vicgae.tokens import FIELDS, OFFSETS, pad, similar_length
 HIDDEN_SIZE = 96
 # A sum over tokens is divided by this, to be of about the size of their mean.
 _TYPICAL_LENGTH = 8
-# The rows of a GRU's weights: the reset and update gates, then the proposed state.
-_GATES, _PROPOSAL = slice(0, 2 * HIDDEN_SIZE), slice(2 * HIDDEN_SIZE, None)
+# A GRU's weights are three blocks of rows: for its reset gate, its update gate, and the state that it proposes.
+_BLOCKS = 3, HIDDEN_SIZE, -1
 
 
 def encode(weights: Mapping[str, Any], sequences: Sequence[bytes], batch_size: int, xp: Any = np) -> Any:
@@ -56,14 +56,16 @@ def _gru(weights: Mapping[str, Any], name: str, embedded: Any, steps: list[tuple
     """Return a GRU's state after each step. Padding leaves it at zero."""
     # A batch has few distinct tokens, so what each gives the gates is worked out once.
     by_token = weights[f"{name}.weight_ih_l0"] @ embedded + weights[f"{name}.bias_ih_l0"][:, None]
-    recurrent, bias = weights[f"{name}.weight_hh_l0"], weights[f"{name}.bias_hh_l0"][:, None]
-    by_token[_GATES] += bias[_GATES]
-    state, states = xp.zeros_like(bias[:HIDDEN_SIZE]), []
+    recurrent, bias = weights[f"{name}.weight_hh_l0"], weights[f"{name}.bias_hh_l0"].reshape(_BLOCKS)
+    # The gates only add up their two biases, so that is done here too.
+    reset_bias, update_bias, proposal_bias = bias
+    by_token = by_token + xp.concatenate([reset_bias, update_bias, xp.zeros_like(proposal_bias)])
+    state, states = xp.zeros_like(proposal_bias), []
     for chosen, is_present in steps:
-        read, recalled = by_token @ chosen, recurrent @ state
-        gates = _logistic(read[_GATES] + recalled[_GATES], xp)
-        reset, update = gates[:HIDDEN_SIZE], gates[HIDDEN_SIZE:]
-        proposed = xp.tanh(read[_PROPOSAL] + reset * (recalled[_PROPOSAL] + bias[_PROPOSAL]))
+        read_reset, read_update, read_proposal = (by_token @ chosen).reshape(_BLOCKS)
+        own_reset, own_update, own_proposal = (recurrent @ state).reshape(_BLOCKS)
+        reset, update = _logistic(read_reset + own_reset, xp), _logistic(read_update + own_update, xp)
+        proposed = xp.tanh(read_proposal + reset * (own_proposal + proposal_bias))
         state = (proposed + update * (state - proposed)) * is_present
         states.append(state)
     return states
