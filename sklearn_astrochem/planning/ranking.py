@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.molecules import Molecules, read_molecules
+from sklearn_astrochem.molecules.identity import remember
 from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, target_list
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.context import Context
@@ -137,7 +138,9 @@ def _query_at(
     flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
     places = at_each_site(molecules, known, sites).frame
     values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
-    return query_table(model, molecules.row_smiles() * len(sites), values)
+    smiles = molecules.row_smiles()
+    remember(smiles, molecules.per_row())  # A model takes text, and in a long list the first reading is forgotten.
+    return query_table(model, smiles * len(sites), values)
 
 
 def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
