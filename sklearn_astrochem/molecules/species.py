@@ -71,7 +71,7 @@ class Species(NamedTuple):
     @property
     def family(self) -> "Species":
         """The main isotopologue."""
-        if self.skeleton == self.parent_skeleton:
+        if not self.is_isotopologue:
             return self
         return Species(self.parent_skeleton, self.charge, self.parent_skeleton)
 
@@ -128,7 +128,7 @@ def species_using_up(mol: Chem.Mol) -> Species:
     skeleton = _skeleton(mol)
     parent = parent or skeleton
     if parent == TRIHYDROGEN:
-        skeleton = "".join(sorted(re.findall(r"\[.*?\]", skeleton)))
+        skeleton = "".join(sorted(ATOM.findall(skeleton)))
     return Species(skeleton, charge, parent)
 
 

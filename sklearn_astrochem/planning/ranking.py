@@ -13,7 +13,7 @@ from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.molecules import Molecules, read_molecules
 from sklearn_astrochem.molecules.identity import remember
-from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, target_list
+from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, places_of, target_list
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.context import Context
 from sklearn_astrochem.regression.forecast import Forecast
@@ -136,7 +136,7 @@ def _query_at(
 ) -> pd.DataFrame:
     """Return each molecule at each site, as the model takes it."""
     flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
-    places = at_each_site(molecules, known, sites).frame
+    places = places_of(known, sites, len(molecules))
     values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
     smiles = molecules.row_smiles()
     remember(smiles, molecules.per_row())  # A model takes text, and in a long list the first reading is forgotten.

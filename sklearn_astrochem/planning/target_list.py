@@ -18,8 +18,13 @@ from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 
 def at_each_site(molecules: Molecules, known: Sightings, sites: list[int]) -> CheckedTable:
     """Return a table of each molecule at the first site, then at the next."""
-    places = known.sites.frame().iloc[np.repeat(sites, len(molecules))].reset_index(drop=True)
-    return CheckedTable(places, molecules.take(np.tile(np.arange(len(molecules)), len(sites))))
+    repeated = molecules.take(np.tile(np.arange(len(molecules)), len(sites)))
+    return CheckedTable(places_of(known, sites, len(molecules)), repeated)
+
+
+def places_of(known: Sightings, sites: list[int], count: int) -> pd.DataFrame:
+    """Return the source and environment of the first site `count` times, then those of the next."""
+    return known.sites.frame().iloc[np.repeat(sites, count)].reset_index(drop=True)
 
 
 def target_list(
@@ -41,7 +46,7 @@ def target_list(
         name: np.tile(values[read.codes], len(sites))
         for name, values in naming_columns(read.species, catalogue).items()
     }
-    columns = {"smiles": read.row_smiles() * len(sites), **names, **at_each_site(read, known, sites).frame}
+    columns = {"smiles": read.row_smiles() * len(sites), **names, **places_of(known, sites, len(read))}
     columns |= {"prediction": forecast.mean, "std": forecast.std}
     if threshold is not None:
         columns["p_exceeds"] = forecast.exceeds(threshold)

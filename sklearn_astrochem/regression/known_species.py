@@ -25,7 +25,7 @@ _WIDER, _SURELY_KNOWN = np.geomspace(1, 4, 20), 0.25
 # If one clump holds more than this share of the rows, they are merely close together.
 _LARGEST_CLUMP = 0.25
 # The search for neighbours grows with the square of the rows.
-MOST_CLUMPED_ROWS = 20_000
+_MOST_CLUMPED_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ class KnownSpecies:
     @classmethod
     def _by_clumps(cls, features: Array) -> "KnownSpecies | None":
         """Take rows that lie in tight clumps for one species each, as behind fingerprints or a PCA."""
-        if not (_LINKS < len(features) <= MOST_CLUMPED_ROWS and features.shape[1] >= _LEAST_COLUMNS):
+        if not (_LINKS < len(features) <= _MOST_CLUMPED_ROWS and features.shape[1] >= _LEAST_COLUMNS):
             return None
         distances, neighbours = NearestNeighbors(n_neighbors=_LINKS).fit(features).kneighbors()
         reach = _TOLERANCE + _SLACK * float(np.median(distances[:, 0]))

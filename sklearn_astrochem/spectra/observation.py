@@ -231,6 +231,7 @@ class Observation:
         wavelength = constants.c * 100 / (frequency * 1e9)
         width = math.sqrt(2 * np.pi) * _SIGMA * self.line_width * 1e5  # cm/s
         populations = share * np.exp((GHZ * frequency - e_upper) / self.t_ex) * -np.expm1(-GHZ * frequency / self.t_ex)
+        # NumPy squares quickly, but cubes slowly.
         return wavelength**2 * wavelength * einstein_a * populations / (8 * np.pi * width)
 
     def _lines_of(self, molecule: Any) -> pd.DataFrame:

@@ -88,7 +88,7 @@ class TableEstimator(BaseEstimator):
             table.frame["limit"] = [NAMES[side] for side in sides]
         self.notation_ = table.molecules.notation
         readable, good = table.readable()
-        self.inventory_ = Sightings.of(readable, np.asarray(y)[good] if np.shape(y)[:1] == good.shape else None)
+        self.inventory_ = Sightings.of(readable, None if y is None else np.asarray(y)[good])
         self.sites_ = self.inventory_.sites
         return table
 

@@ -6,6 +6,7 @@ Only the chain of callers tells them apart.
 
 import inspect
 from collections.abc import Iterator
+from itertools import takewhile
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -46,19 +47,19 @@ class _Call(NamedTuple):
 
 def refuse_blind_use(X: Any, column: str = "limit") -> None:
     """Stop if a table has limits, and a score or a fit that knows nothing of them is waiting for the result."""
-    for call in _calls():
-        if call.knows_limits:
-            return
-        if call.is_score and has_limits(X, column):
-            raise ValueError(
-                "This score would take the table's limits for values. Score the detections alone, or use "
-                "scoring=sklearn_astrochem.metrics.log_likelihood_scorer with ColumnDensityRegressor."
-            )
-        if call.fits_a_later_step and has_limits(X, column):
-            raise ValueError(
-                "The last regressor of this pipeline or stack would have limits fitted as detections. "
-                "Use ColumnDensityRegressor alone, or leave those rows out."
-            )
+    blind = takewhile(lambda call: not call.knows_limits, _calls())
+    waiting = next((call for call in blind if call.is_score or call.fits_a_later_step), None)
+    if waiting is None or not has_limits(X, column):
+        return
+    if waiting.is_score:
+        raise ValueError(
+            "This score would take the table's limits for values. Score the detections alone, or use "
+            "scoring=sklearn_astrochem.metrics.log_likelihood_scorer with ColumnDensityRegressor."
+        )
+    raise ValueError(
+        "The last regressor of this pipeline or stack would have limits fitted as detections. "
+        "Use ColumnDensityRegressor alone, or leave those rows out."
+    )
 
 
 def is_held_out() -> bool:

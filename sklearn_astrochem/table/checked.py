@@ -160,7 +160,7 @@ def read_target(y: Any, n_rows: int) -> Array:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     array = np.asarray(y)
     if array.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"Expected one y for each of the {n_rows} rows, not an array of shape {quote(array.shape)}.")
+        raise _shape_error(array, n_rows)
     values = as_numbers(array.ravel(), "y")
     refuse_rows(np.isnan(values), values, "Every row needs a column density.", "is missing")
     refuse_linear(values, MAX_LOG_COLUMN_DENSITY)
@@ -175,11 +175,15 @@ def refuse_bad_target(y: Any, n_rows: int) -> None:
         return
     values = np.asarray(y)
     if values.shape[:1] != (n_rows,):
-        raise ValueError(f"Expected one y for each of the {n_rows} rows, not an array of shape {quote(values.shape)}.")
+        raise _shape_error(values, n_rows)
     if values.dtype.kind == "f" and values.ndim == 1:
         refuse_rows(
             ~np.isfinite(values), values, "Every row needs a column density.", "is missing or not a finite number"
         )
+
+
+def _shape_error(y: NDArray[Any], n_rows: int) -> ValueError:
+    return ValueError(f"Expected one y for each of the {n_rows} rows, not an array of shape {quote(y.shape)}.")
 
 
 def refuse_linear(y: Array, most: float) -> None:
