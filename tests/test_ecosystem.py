@@ -149,7 +149,7 @@ def serial(monkeypatch):
 
 def test_worker_processes_give_the_serial_results(serial):
     for expected, found in zip(serial, all_jobs(2), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-3)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 # A killed worker's sockets are closed by the garbage collector.
@@ -174,7 +174,7 @@ def test_dask_gives_the_serial_results(serial, kill):
         assert any(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
     assert len(killed) == kill
     for expected, result in zip(serial, found, strict=True):
-        np.testing.assert_allclose(result, expected, atol=1e-3)
+        np.testing.assert_allclose(result, expected, atol=1e-5)
 
 
 def test_a_stack_of_our_models():

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sklearn_astrochem._products import product
 from sklearn_astrochem.spectra.geometry import INERTIA
 from sklearn_astrochem.spectra.graphs import Graphs
 
@@ -87,7 +88,7 @@ def lowest_energy(weights: Mapping[str, Any], formulae: Any, xp: Any = np) -> An
 
 
 def _layer(weights: Mapping[str, Any], name: str, values: Any) -> Any:
-    flat = values.reshape(-1, values.shape[-1]) @ weights[f"{name}.weight"]
+    flat = product(values.reshape(-1, values.shape[-1]), weights[f"{name}.weight"])
     flat += weights[f"{name}.bias"]
     return flat.reshape(*values.shape[:-1], -1)
 

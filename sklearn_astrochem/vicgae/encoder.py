@@ -26,7 +26,7 @@ SHIPPED = Path(__file__).parent / "weights"
 # Molecules are sorted by length within a chunk, so a large one has little padding.
 _CHUNK = 5_000
 # Larger batches do not stay in the processor's cache, and are slower.
-_CPU_BATCH = 128
+_CPU_BATCH = 512
 
 Weights = dict[str, NDArray[np.float32]]
 

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sklearn_astrochem._products import product
 from sklearn_astrochem.vicgae.tokens import FIELDS, OFFSETS, pad, similar_lengths
 
 HIDDEN_SIZE = 96
 # A sum over tokens is divided by this, to be of about the size of their mean.
 _TYPICAL_LENGTH = 8
-# A GRU's weights are three blocks of rows: for its reset gate, its update gate, and the state that it proposes.
+# A GRU's weights are three blocks: for its reset gate, its update gate, and the state that it proposes.
 _BLOCKS = 3, HIDDEN_SIZE, -1
 
 
@@ -23,52 +24,64 @@ def encode(weights: Mapping[str, Any], sequences: Sequence[bytes], batch_size: i
 
 
 def _pool(weights: Mapping[str, Any], tokens: NDArray[np.uint8], xp: Any) -> Any:
-    """Read a padded batch in both directions. The sum over its tokens keeps track of size, and the mean of character.
-
-    Arrays have the shape (steps, features, molecules), so that each gate is one block of memory.
-    """
+    """Read a padded batch both ways. The sum over its tokens keeps track of size, and the mean of character."""
     fields = weights["fields"]
-    kinds, chosen, present = (
-        xp.asarray(values, dtype=fields.dtype, device=fields.device)
-        for values in (*_distinct(tokens), tokens[..., 0].T[:, None] > 0)
-    )
-    embedded, steps = (kinds @ fields).T, list(zip(chosen, present, strict=True))
-    forwards = _gru(weights, "forwards", embedded, steps, xp)
-    backwards = _gru(weights, "backwards", embedded, steps[::-1], xp)[::-1]
+    kinds, steps = _distinct(tokens)
+    kinds = xp.asarray(kinds, dtype=fields.dtype, device=fields.device)
+    is_token = 1 - kinds[:, :1]  # The first value of the first field is padding.
+    embedded = product(kinds, fields)
+    mix_forwards, mix_backwards = weights["mix.weight"].T.reshape(2, HIDDEN_SIZE, -1)
+    forwards = _gru(weights, "forwards", embedded, is_token, steps, mix_forwards, xp)
+    backwards = _gru(weights, "backwards", embedded, is_token, steps[::-1], mix_backwards, xp)[::-1]
+    present = is_token[steps]
     total = sum(
-        (weights["mix.weight"] @ xp.concatenate(states) + weights["mix.bias"][:, None]).clip(0, None) * is_present
-        for *states, is_present in zip(forwards, backwards, present, strict=True)
+        (ahead + behind + weights["mix.bias"]).clip(0, None) * is_present
+        for ahead, behind, is_present in zip(forwards, backwards, present, strict=True)
     )
-    pooled = xp.concatenate([total / _TYPICAL_LENGTH, total / present.sum(0)])
-    return pooled.T @ weights["project.weight"].T + weights["project.bias"]
+    pooled = xp.concatenate([total / _TYPICAL_LENGTH, total / present.sum(0)], 1)
+    return product(pooled, weights["project.weight"].T) + weights["project.bias"]
 
 
-def _distinct(tokens: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Return the field values of each distinct token, and which token each molecule has at each step, both one-hot."""
+def _distinct(tokens: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """Return the one-hot field values of each distinct token, and for each step, which token each molecule has."""
     distinct, codes = np.unique(tokens.view(f"V{len(FIELDS)}").ravel(), return_inverse=True)
     kinds = np.zeros((len(distinct), OFFSETS[-1]), bool)
     np.put_along_axis(kinds, distinct.view(np.uint8).reshape(-1, len(FIELDS)) + OFFSETS[:-1], True, axis=1)
-    by_step = np.ascontiguousarray(codes.reshape(tokens.shape[:2]).T)
-    return kinds, by_step[:, None] == np.arange(len(distinct))[:, None]
+    return kinds, codes.reshape(tokens.shape[:2]).T
 
 
-def _gru(weights: Mapping[str, Any], name: str, embedded: Any, steps: list[tuple[Any, Any]], xp: Any) -> list[Any]:
-    """Return a GRU's state after each step. Padding leaves it at zero."""
+def _gru(
+    weights: Mapping[str, Any], name: str, embedded: Any, is_token: Any, steps: NDArray[np.intp], mix: Any, xp: Any
+) -> list[Any]:
+    """Return, for each step, each molecule's state times `mix`. Padding leaves the state at zero."""
+    on_token, on_state, token_bias, state_bias = (
+        weights[f"{name}.{part}_l0"].reshape(_BLOCKS).mT for part in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+    )
     # A batch has few distinct tokens, so what each gives the gates is worked out once.
-    by_token = weights[f"{name}.weight_ih_l0"] @ embedded + weights[f"{name}.bias_ih_l0"][:, None]
-    recurrent, bias = weights[f"{name}.weight_hh_l0"], weights[f"{name}.bias_hh_l0"].reshape(_BLOCKS)
     # The gates only add up their two biases, so that is done here too.
-    reset_bias, update_bias, proposal_bias = bias
-    by_token = by_token + xp.concatenate([reset_bias, update_bias, xp.zeros_like(proposal_bias)])
-    state, states = xp.zeros_like(proposal_bias), []
-    for chosen, is_present in steps:
-        read_reset, read_update, read_proposal = (by_token @ chosen).reshape(_BLOCKS)
-        own_reset, own_update, own_proposal = (recurrent @ state).reshape(_BLOCKS)
+    reset_bias, update_bias, proposal_bias = state_bias
+    by_token = product(embedded, on_token) + token_bias
+    by_token = by_token + xp.stack([reset_bias, update_bias, xp.zeros_like(proposal_bias)])
+    states, state_of, mixed = xp.zeros_like(proposal_bias), np.zeros_like(steps[0]), []
+    for step in steps:
+        # Molecules that have read the same tokens so far share one state.
+        pairs, state_of = np.unique(state_of * len(embedded) + step, return_inverse=True)
+        earlier, token = np.divmod(pairs, len(embedded))
+        states = _take(states, earlier)
+        read_reset, read_update, read_proposal = (_take(block, token) for block in by_token)
+        own_reset, own_update, own_proposal = product(states, on_state)
         reset, update = _logistic(read_reset + own_reset, xp), _logistic(read_update + own_update, xp)
         proposed = xp.tanh(read_proposal + reset * (own_proposal + proposal_bias))
-        state = (proposed + update * (state - proposed)) * is_present
-        states.append(state)
-    return states
+        states = (proposed + update * (states - proposed)) * is_token[token]
+        mixed.append(_take(product(states, mix), state_of))
+    return mixed
+
+
+def _take(values: Any, rows: NDArray[np.intp]) -> Any:
+    if isinstance(values, np.ndarray):
+        return values.take(rows, 0)
+    # Unlike that of indexing, this gradient is the same on every run.
+    return values.index_select(0, values.new_tensor(rows, dtype=int))
 
 
 def _logistic(values: Any, xp: Any) -> Any:

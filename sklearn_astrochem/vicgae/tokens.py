@@ -110,7 +110,9 @@ def pad(sequences: Sequence[bytes]) -> NDArray[np.uint8]:
 def similar_lengths(sequences: Sequence[bytes], batch_size: int) -> list[list[int]]:
     """Group positions into bounded batches in which padding at most doubles the work."""
     batches: list[list[int]] = []
-    for position in sorted(range(len(sequences)), key=lambda position: -len(sequences[position])):
+    for position in sorted(
+        range(len(sequences)), key=lambda position: (-len(sequences[position]), sequences[position])
+    ):
         batch = batches[-1] if batches else []
         if 0 < len(batch) < batch_size and 2 * len(sequences[position]) > len(sequences[batch[0]]):
             batch.append(position)

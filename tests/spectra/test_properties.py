@@ -29,6 +29,11 @@ def test_learned_isomer_gaps_follow_the_calculated_ones():
     np.testing.assert_allclose(molecular_properties(list(published.ISOMERS))["isomer_gap"], calculated, atol=0.2)
 
 
+def test_an_estimate_does_not_depend_on_the_other_molecules(tmc1):
+    species = read_molecules([*tmc1[0]["smiles"], *ODD]).species
+    assert [estimate([one]).tobytes() for one in species] == [record.tobytes() for record in estimate(species)]
+
+
 def test_nearly_all_of_the_catalogue_is_calculated():
     entries = Catalogue.of().entries
     assert np.mean([one in shipped_calculations() for one in entries]) > 0.95

@@ -71,7 +71,7 @@ def test_order_and_batch_size_do_not_matter(tmc1):
     forget_molecules()
     together = embed(smiles)
     forget_molecules()
-    np.testing.assert_allclose(VICGAETransformer(batch_size=1).fit_transform(smiles[::-1])[::-1], together, atol=1e-4)
+    np.testing.assert_array_equal(VICGAETransformer(batch_size=1).fit_transform(smiles[::-1])[::-1], together)
 
 
 def test_each_species_is_embedded_once_and_the_cache_is_bounded(monkeypatch):
