@@ -12,7 +12,7 @@ from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer
-from sklearn.model_selection import PredefinedSplit, cross_val_predict, cross_validate
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
@@ -33,6 +33,22 @@ def test_a_named_scorer_never_takes_limits_for_values():
         get_scorer("r2")(model, X, Y)
     assert get_scorer("r2")(model, X[DETECTED], Y[DETECTED]) == pytest.approx(model.score(X, Y))
     assert np.isfinite(model.predict(X)).all()
+
+
+@pytest.mark.filterwarnings("ignore:Scoring failed", "ignore:One or more of the test scores")
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [
+        (sa.ColumnDensityRegressor(), "survey"),
+        (make_pipeline(sa.ConditionImputer(), sa.ColumnDensityRegressor()), "columndensityregressor__survey"),
+        (sa.BootstrapEnsembleRegressor(sa.ColumnDensityRegressor(prior=None), 2, random_state=0), "estimator__survey"),
+    ],
+)
+def test_a_search_that_could_not_score_limits_picks_nothing(model, name):
+    search = GridSearchCV(model, {name: [None]}, cv=MoleculeKFold(2), scoring="r2")
+    with pytest.raises(ValueError, match="could score no candidate"):
+        search.fit(X, Y)
+    assert np.isfinite(search.set_params(scoring=None).fit(X, Y).best_score_)
 
 
 @pytest.mark.parametrize("scoring", [None, {"likelihood": log_likelihood_scorer}])

@@ -96,7 +96,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         check_option("environment_encoding", self.environment_encoding, ["onehot", "ordinal"])
         table = self._training_table(X, y, **self._reading())
         refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
-        refuse_lost_limits(X, self._columns().get("limit", "limit"))
+        refuse_lost_limits(X, self._limit_column())
         table, good = table.readable()
         self.embedder_ = clone_embedder(self.embedder)
         self.embedder_.fit(smiles_series(table.smiles()), None if y is None else np.asarray(y)[good])

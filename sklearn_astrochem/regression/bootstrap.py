@@ -33,6 +33,7 @@ from sklearn_astrochem.regression.wrapping import (
     table_reader,
 )
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed, record_columns
+from sklearn_astrochem.table.callers import refuse_unscored_search
 from sklearn_astrochem.table.checked import read_table, refuse_linear
 from sklearn_astrochem.table.limits import DETECTION, refuse_limits
 from sklearn_astrochem.table.sightings import Sightings
@@ -131,6 +132,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         check_consistent_length(X, y, groups)
         refuse_linear(y, 1e8)
         limits = limits_for(self._base(), X)
+        refuse_unscored_search(limits)
         if not handles_limits(self._base()):
             refuse_limits(limits, type(self._base()).__name__)
         weights = check_weights(sample_weight, len(y))

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem.table.callers import is_held_out, refuse_blind_use
+from sklearn_astrochem.table.callers import is_held_out, refuse_blind_use, refuse_unscored_search
 from sklearn_astrochem.table.checked import (
     CheckedTable,
     check_named_columns,
@@ -77,7 +77,7 @@ class TableEstimator(BaseEstimator):
         """Read `X` for fitting, and remember its columns, notation and inventory."""
         check_named_columns(X, self._columns())
         if y is not None:
-            refuse_lost_limits(X, self._columns().get("limit", "limit"))
+            refuse_lost_limits(X, self._limit_column())
         table = read_table(X, self._columns(), self._notation(), **options)
         if not table.molecules.species:
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
@@ -85,6 +85,7 @@ class TableEstimator(BaseEstimator):
         record_columns(self, X)
         self._standard_names = list(map(str, table.frame.columns))
         if (sides := table.limits()).any():
+            refuse_unscored_search(sides)
             table.frame["limit"] = [NAMES[side] for side in sides]
         self.notation_ = table.molecules.notation
         readable, good = table.readable()
@@ -96,7 +97,7 @@ class TableEstimator(BaseEstimator):
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
         if not self.passes_limits_on:
-            refuse_blind_use(X, self._columns().get("limit", "limit"))
+            refuse_blind_use(X, self._limit_column())
         table = read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
         refuse_near_names(table.frame, self._standard_names)
         if is_held_out():
@@ -105,6 +106,9 @@ class TableEstimator(BaseEstimator):
 
     def _columns(self) -> Mapping[str, str]:
         return self.columns or {}
+
+    def _limit_column(self) -> str:
+        return self._columns().get("limit", "limit")
 
     def _notation(self) -> str | None:
         """Return the notation set here or on the embedder."""

@@ -10,10 +10,17 @@ from itertools import takewhile
 from types import FrameType
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from sklearn_astrochem.table.limits import has_limits
 
 _OUR_SCORES = ("sklearn_astrochem.metrics", "sklearn_astrochem.regression.base")
 _SPLITTERS = ("sklearn.model_selection", "sklearn_astrochem.model_selection")
+_SCORE_OTHERWISE = (
+    "Score the detections alone, or use scoring=sklearn_astrochem.metrics.log_likelihood_scorer "
+    "with ColumnDensityRegressor."
+)
 
 
 class _Call(NamedTuple):
@@ -52,14 +59,22 @@ def refuse_blind_use(X: Any, column: str = "limit") -> None:
     if waiting is None or not has_limits(X, column):
         return
     if waiting.is_score:
-        raise ValueError(
-            "This score would take the table's limits for values. Score the detections alone, or use "
-            "scoring=sklearn_astrochem.metrics.log_likelihood_scorer with ColumnDensityRegressor."
-        )
+        raise ValueError(f"This score would take the table's limits for values. {_SCORE_OTHERWISE}")
     raise ValueError(
         "The last regressor of this pipeline or stack would have limits fitted as detections. "
         "Use ColumnDensityRegressor alone, or leave those rows out."
     )
+
+
+def refuse_unscored_search(sides: NDArray[np.int_]) -> None:
+    """Stop a search that refits its first candidate, having turned each refusal to score limits into NaN."""
+    nearest = next((call for call in _calls() if call.is_fold), None)
+    search = nearest.frame.f_locals.get("self") if nearest else None
+    if sides.any() and np.isnan(getattr(search, "best_score_", 0)):
+        raise ValueError(
+            "This search could score no candidate, so it has no best one. "
+            f"Named scorers would take the table's limits for values. {_SCORE_OTHERWISE}"
+        )
 
 
 def is_held_out() -> bool:
