@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sklearn_astrochem._products import product
+from sklearn_astrochem._arrays import product
 from sklearn_astrochem.spectra.geometry import INERTIA
 from sklearn_astrochem.spectra.graphs import Graphs
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sklearn_astrochem._products import product
+from sklearn_astrochem._arrays import distinct_rows, product
 from sklearn_astrochem.vicgae.tokens import FIELDS, OFFSETS, pad, similar_lengths
 
 HIDDEN_SIZE = 96
@@ -26,7 +26,7 @@ def encode(weights: Mapping[str, Any], sequences: Sequence[bytes], batch_size: i
 def _pool(weights: Mapping[str, Any], tokens: NDArray[np.uint8], xp: Any) -> Any:
     """Read a padded batch both ways. The sum over its tokens keeps track of size, and the mean of character."""
     fields = weights["fields"]
-    kinds, steps = _distinct(tokens)
+    kinds, steps = _token_kinds(tokens)
     kinds = xp.asarray(kinds, dtype=fields.dtype, device=fields.device)
     is_token = 1 - kinds[:, :1]  # The first value of the first field is padding.
     embedded = product(kinds, fields)
@@ -42,11 +42,11 @@ def _pool(weights: Mapping[str, Any], tokens: NDArray[np.uint8], xp: Any) -> Any
     return product(pooled, weights["project.weight"].T) + weights["project.bias"]
 
 
-def _distinct(tokens: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+def _token_kinds(tokens: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
     """Return the one-hot field values of each distinct token, and for each step, which token each molecule has."""
-    distinct, codes = np.unique(tokens.view(f"V{len(FIELDS)}").ravel(), return_inverse=True)
+    distinct, codes = distinct_rows(tokens.reshape(-1, len(FIELDS)))
     kinds = np.zeros((len(distinct), OFFSETS[-1]), bool)
-    np.put_along_axis(kinds, distinct.view(np.uint8).reshape(-1, len(FIELDS)) + OFFSETS[:-1], True, axis=1)
+    np.put_along_axis(kinds, distinct + OFFSETS[:-1], True, axis=1)
     return kinds, codes.reshape(tokens.shape[:2]).T
 
 

@@ -108,7 +108,7 @@ def pad(sequences: Sequence[bytes]) -> NDArray[np.uint8]:
 
 
 def similar_lengths(sequences: Sequence[bytes], batch_size: int) -> list[list[int]]:
-    """Group positions into bounded batches in which padding at most doubles the work."""
+    """Group positions into bounded batches in which padding at most doubles the work, and beginnings are alike."""
     batches: list[list[int]] = []
     for position in sorted(
         range(len(sequences)), key=lambda position: (-len(sequences[position]), sequences[position])

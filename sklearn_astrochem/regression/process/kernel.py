@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from sklearn_astrochem._arrays import distinct_rows
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.descriptors import tanimoto
 from sklearn_astrochem.regression.process.inputs import Inputs, MoleculeInputs, RowInputs
@@ -83,7 +84,7 @@ class Smooth(Kernel):
     def between(self, first: Any, second: Any) -> Any:  # noqa: D102
         if not (np.isnan(first).any() or np.isnan(second).any()):
             return np.exp(cdist(first, second, "sqeuclidean") / (-2 * self.length**2))
-        (first, rows), (second, columns) = (_distinct(values) for values in (first, second))
+        (first, rows), (second, columns) = (distinct_rows(values) for values in (first, second))
         product = np.ones((len(first), len(second)))
         for a, b in zip(first.T, second.T, strict=True):
             width = self.length**2 + np.isnan(a)[:, None] + np.isnan(b)
@@ -93,13 +94,6 @@ class Smooth(Kernel):
 
 def _or_zero(values: Array) -> Array:
     return np.where(np.isnan(values), 0.0, values)
-
-
-def _distinct(values: Array) -> tuple[Array, Any]:
-    """Return the distinct rows, and each row's position among them."""
-    packed = np.ascontiguousarray(values).view(f"V{values[0].nbytes}").ravel()
-    _, first, position = np.unique(packed, return_index=True, return_inverse=True)
-    return values[first], position
 
 
 # The parts into which a prediction is split.
