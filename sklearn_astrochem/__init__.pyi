@@ -1,9 +1,10 @@
 from .catalogue import resolve_labels
+from .ensemble.bootstrap import BootstrapEnsembleRegressor
 from .explain import ExmolExplainer
 from .features import ConditionImputer, PhysicalFeatureUnion
 from .planning import plan_search, rank_candidates
-from .regression import BootstrapEnsembleRegressor, ColumnDensityRegressor, SurveyLimitRegressor
-from .spectra import MolecularProperties
+from .properties.transformer import MolecularProperties
+from .regression import ColumnDensityRegressor, SurveyLimitRegressor
 from .vicgae import VICGAETransformer
 
 __version__: str

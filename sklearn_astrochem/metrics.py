@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy.stats import norm
 from sklearn.utils import check_consistent_length
 
-from sklearn_astrochem.regression.wrapping import limits_for, predict_with_std
+from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.table.checked import check_named_columns, standard_frame
 from sklearn_astrochem.table.limits import DETECTION, limit_sides
 from sklearn_astrochem.table.sites import Sites
+from sklearn_astrochem.table.wrapping import limits_for
 
 __all__ = ["coverage_score", "log_likelihood_score", "log_likelihood_scorer", "scores_by_environment"]
 

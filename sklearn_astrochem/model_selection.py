@@ -13,19 +13,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
+from sklearn_astrochem.atlas.context import Context, hiding
+from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.context import Context, hiding
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.regression.wrapping import (
-    columns_of,
-    notation_of,
-    predict_with_std,
-    refuse_frozen,
-    wrapped_models,
-)
 from sklearn_astrochem.table.checked import read_table, read_target, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS
 from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.wrapping import columns_of, notation_of, refuse_frozen, wrapped_models
 
 __all__ = ["FaintestSplit", "MoleculeKFold", "held_out_predictions", "molecule_groups"]
 

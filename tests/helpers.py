@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rdkit import rdBase
 
 from sklearn_astrochem.molecules import identity, read_molecules
-from sklearn_astrochem.spectra import properties
+from sklearn_astrochem.properties import lookup
 from sklearn_astrochem.vicgae import encoder, generator
 
 ROOT = Path(__file__).parents[1]
@@ -76,5 +76,5 @@ def query(*smiles, **columns):
 
 
 def forget_molecules():
-    for memory in (encoder._vectors, properties._records, *identity._identified.values()):
+    for memory in (encoder._vectors, lookup._records, *identity._identified.values()):
         memory._latest.clear()

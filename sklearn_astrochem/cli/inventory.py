@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from sklearn_astrochem.datasets.loaders import fetch_orion_kl, load_tmc1
-from sklearn_astrochem.regression.process.model import refuse_many_rows, refuse_unfit
+from sklearn_astrochem.regression.process import refuse_many_rows, refuse_unfit
 from sklearn_astrochem.table.checked import CheckedTable, read_table, read_target
 from sklearn_astrochem.table.sightings import Sightings
 

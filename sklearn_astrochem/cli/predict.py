@@ -11,10 +11,10 @@ from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.cli.inventory import checked_for_fit, load_inventory
 from sklearn_astrochem.cli.molecules import listed_molecules, typed_molecules
 from sklearn_astrochem.cli.output import output_path, say, write_table
+from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.molecules import Molecules, read_molecules
 from sklearn_astrochem.planning.target_list import at_each_site, target_list
-from sklearn_astrochem.regression.forecast import Forecast
-from sklearn_astrochem.regression.process.model import InventoryProcess
+from sklearn_astrochem.regression.process import InventoryProcess
 from sklearn_astrochem.table.sightings import PER_COMPONENT
 
 _TERMINAL_COLUMNS = (

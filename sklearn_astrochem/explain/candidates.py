@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from rdkit import Chem
 
-from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import mutate_selfies
-from sklearn_astrochem.explain.edits import Editor
 from sklearn_astrochem.molecules import Species, parse
+from sklearn_astrochem.molecules.editing.alphabet import Alphabet
+from sklearn_astrochem.molecules.editing.edits import Editor
 from sklearn_astrochem.molecules.formulae import format_formula
 from sklearn_astrochem.molecules.identity import identify_all
 from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies

@@ -18,28 +18,27 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
-from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
-from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
-from sklearn_astrochem.explain.plausibility import could_exist, is_plausible
+from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals, could_exist
 from sklearn_astrochem.features import ConditionImputer
-from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
+from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, embedder_of, smiles_series
+from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import Molecules, Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
+from sklearn_astrochem.molecules.editing.alphabet import Alphabet
+from sklearn_astrochem.molecules.editing.plausibility import is_plausible
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.queries import query_table
-from sklearn_astrochem.regression.wrapping import (
-    columns_of,
-    embedder_of,
-    handles_limits,
-    notation_of,
-    predict_with_std,
-    table_reader,
-)
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.columns import COLUMNS, Role
 from sklearn_astrochem.table.limits import refuse_limits
+from sklearn_astrochem.table.queries import query_table
+from sklearn_astrochem.table.wrapping import (
+    columns_of,
+    handles_limits,
+    notation_of,
+    table_reader,
+)
 
 _NEAREST = ("smiles", "label", "edit", "similarity", "delta")
 

@@ -1,17 +1,24 @@
 """The result of explaining one molecule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.explain.bridge import to_examples
 from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.molecules.descriptors import count_of
 from sklearn_astrochem.molecules.formulae import element_counts
+from sklearn_astrochem.properties.lookup import records_for
 from sklearn_astrochem.rendering import render
+
+# In kJ/mol above the most stable isomer. Most isomers known in space lie below this.
+_HIGHEST_GAP = 90
 
 
 @dataclass(repr=False, eq=False)
@@ -149,3 +156,10 @@ def choose_counterfactuals(candidates: pd.DataFrame, threshold: float, count: in
         best = np.lexsort([repeats, is_new])[:count]
         chosen.append(passing.iloc[np.sort(best)].assign(direction=direction))
     return pd.concat(chosen)
+
+
+def could_exist(species: Sequence[Species]) -> NDArray[np.bool_]:
+    """Say which are molecules, not atoms, and are surely near their most stable isomer without being carbenes."""
+    is_molecule = np.array([one.atoms.total() > 1 and count_of(one, "unpaired") < 2 for one in species], bool)
+    records = records_for(species)
+    return is_molecule & (records["isomer_gap"] + 2 * records["energy_error"] <= _HIGHEST_GAP)

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
+from sklearn_astrochem.table.wrapping import inner_models
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
@@ -56,3 +57,12 @@ class FamilyEmbedder:
 def _transform(embedder: Any, smiles: Any) -> Array:
     vectors = embedder.transform(smiles_series(smiles))
     return np.asarray(vectors.toarray() if sparse.issparse(vectors) else vectors, dtype=float)
+
+
+def embedder_of(model: Any) -> Any:
+    """Return the fitted embedder inside `model`, or None."""
+    found = (
+        part if isinstance(part, VICGAETransformer) else getattr(part, "embedder_", None)
+        for part in inner_models(model)
+    )
+    return next((embedder for embedder in found if embedder is not None), None)

@@ -12,7 +12,7 @@ from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import ERROR, TARGET
 from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, UPPER, limits_in
-from sklearn_astrochem.table.sites import name_key
+from sklearn_astrochem.table.sites import place_key
 
 # States that only together make up a species.
 _SPIN_STATES = ({"o", "p"}, {"A", "E"}, {"AA", "AE", "EA", "EE"})
@@ -30,7 +30,7 @@ def sum_parts(frame: pd.DataFrame, catalogue: Catalogue) -> tuple[pd.DataFrame, 
         return frame, []
     molecules, numbers, findings = read_molecules(frame, errors="nan"), frame.index, []
     frame = frame.reset_index(drop=True).assign(limit=[NAMES[side] for side in limits_in(frame)])
-    places = [list(map(name_key, text_column(frame, name))) for name in ("source", "environment")]
+    places = [list(map(place_key, text_column(frame, name))) for name in ("source", "environment")]
     states = frame.get("vibrational_state", pd.Series(0, frame.index)).fillna(0)
     usable = (molecules.codes >= 0) & frame[TARGET].notna()
     is_kept = np.ones(len(frame), bool)

@@ -11,7 +11,7 @@ from sklearn_astrochem._tables import Array, quote
 from sklearn_astrochem.io.cells import ColumnParser
 from sklearn_astrochem.io.headers import ABUNDANCE, LINEAR, find_headers, unit_factor
 from sklearn_astrochem.table.checked import text_column
-from sklearn_astrochem.table.sites import name_key
+from sklearn_astrochem.table.sites import place_key
 
 _LEAST, _MOST = 1e6, 1e27
 _MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*[)\]]?")  # as in N(H2)
@@ -20,7 +20,7 @@ _MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*[)\]]?")  # as in N
 def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) -> Array:
     """Return log10 of each row's reference: as given, or from that molecule's own row, whose log10 is in `known`."""
     given, header = cells.options.reference, cells.headers[ABUNDANCE]
-    sources, environments = (list(map(name_key, text_column(frame, name))) for name in ("source", "environment"))
+    sources, environments = (list(map(place_key, text_column(frame, name))) for name in ("source", "environment"))
     if isinstance(given, str):
         cells.headers["reference"] = column = find_headers(cells.all_headers, given)[0]
         values, _, sides = cells.numbers("reference", "exponent")
@@ -28,7 +28,7 @@ def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) ->
         factor = unit_factor(LINEAR, column._replace(unit=_MOLECULE.sub("", column.unit))) or 1
         logs = np.log10(factor) + (values if column.is_logarithm else np.log10(np.where(values > 0, values, np.nan)))
     elif isinstance(given, Mapping):
-        by_name = {name_key(str(name)): _log(value) for name, value in given.items()}
+        by_name = {place_key(str(name)): _log(value) for name, value in given.items()}
         logs = np.array(
             [by_name.get(one, by_name.get(other, np.nan)) for one, other in zip(environments, sources, strict=True)]
         )

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from sklearn_astrochem.atlas.store import Atlas
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.datasets.atlas import Atlas
-from sklearn_astrochem.explain.draft import Draft
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import count_of
+from sklearn_astrochem.molecules.editing.draft import Draft
 from sklearn_astrochem.planning.neighbours import close_neighbours, plausible_results
 from sklearn_astrochem.planning.rules import Relatives
 

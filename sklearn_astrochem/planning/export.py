@@ -12,9 +12,9 @@ from sklearn_astrochem._files import write_whole
 from sklearn_astrochem._tables import inert_csv
 from sklearn_astrochem.catalogue.names import typeset
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.properties.record import LEARNED
 from sklearn_astrochem.rendering import rounded
 from sklearn_astrochem.spectra.lines import COMPUTED
-from sklearn_astrochem.spectra.record import LEARNED
 
 SUFFIXES = (".csv", ".ecsv", ".tex")
 LATEX_ROWS = 20

@@ -7,12 +7,12 @@ from typing import Any
 
 from rdkit import Chem
 
-from sklearn_astrochem.explain.alphabet import Alphabet
-from sklearn_astrochem.explain.draft import Draft
-from sklearn_astrochem.explain.edits import Editor
-from sklearn_astrochem.explain.plausibility import is_plausible
 from sklearn_astrochem.molecules import Species, quiet_rdkit
 from sklearn_astrochem.molecules.descriptors import count_of
+from sklearn_astrochem.molecules.editing.alphabet import Alphabet
+from sklearn_astrochem.molecules.editing.draft import Draft
+from sklearn_astrochem.molecules.editing.edits import Editor
+from sklearn_astrochem.molecules.editing.plausibility import is_plausible
 from sklearn_astrochem.molecules.identity import identify_all
 
 _MOST_BASES, _MOST_EDITS = 100, 300

@@ -14,21 +14,21 @@ from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
+from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.planning.candidates import default_candidates
 from sklearn_astrochem.planning.laboratory import find_catalogs
 from sklearn_astrochem.planning.observations import describe, observation_for
 from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
 from sklearn_astrochem.planning.target_list import reasons_outside
-from sklearn_astrochem.regression.forecast import Forecast
+from sklearn_astrochem.properties.lookup import read_supplied, records_for
+from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.regression.survey import Survey, brightness_errors
-from sklearn_astrochem.regression.wrapping import notation_of, table_reader
 from sklearn_astrochem.spectra import Observation, read_cat
 from sklearn_astrochem.spectra.brightness import best_lines
 from sklearn_astrochem.spectra.lines import COMPUTED, LABORATORY
-from sklearn_astrochem.spectra.properties import read_supplied, records_for
-from sklearn_astrochem.spectra.record import total_dipole
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.wrapping import notation_of, table_reader
 
 CONFIDENCE = 0.9
 # Molecules planned at a time. Each step finds what the last learned about them still remembered.

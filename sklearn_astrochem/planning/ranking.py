@@ -9,26 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sklearn_astrochem.atlas.context import Context
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name
+from sklearn_astrochem.forecasts.distribution import Forecast
+from sklearn_astrochem.forecasts.predicting import forecast_of
 from sklearn_astrochem.molecules import Molecules, read_molecules
 from sklearn_astrochem.molecules.identity import remember
 from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, places_of, target_list
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.context import Context
-from sklearn_astrochem.regression.forecast import Forecast
-from sklearn_astrochem.regression.queries import query_table
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.regression.wrapping import (
-    columns_of,
-    forecast_of,
-    inner_models,
-    knows_its_survey,
-    notation_of,
-    table_reader,
-)
 from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.queries import query_table
 from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.wrapping import columns_of, inner_models, knows_its_survey, notation_of, table_reader
 
 _LEANED_ON = 3
 _UNBOUNDED = "The model has no error bars, so the survey's limit is not applied: unseen molecules come out too high."

@@ -5,10 +5,10 @@ from itertools import combinations
 
 from rdkit import Chem
 
-from sklearn_astrochem.explain.alphabet import Group
-from sklearn_astrochem.explain.draft import Draft
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import count_of
+from sklearn_astrochem.molecules.editing.alphabet import Group
+from sklearn_astrochem.molecules.editing.draft import Draft
 from sklearn_astrochem.molecules.lewis import Valences
 from sklearn_astrochem.molecules.species import rings_of
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
+from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.molecules import Molecules, Species, Unreadable
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.regression.domain import Domain
-from sklearn_astrochem.regression.forecast import Forecast
 from sklearn_astrochem.table.checked import MAX_LOG_COLUMN_DENSITY, CheckedTable
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.utils import check_consistent_length
 
+from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import held_out_predictions
 from sklearn_astrochem.plotting.style import COLOURS, GREY, LOG_N, Display, legend, series_style
-from sklearn_astrochem.regression.wrapping import columns_of, notation_of, predict_with_std
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, UPPER, limit_sides
 from sklearn_astrochem.table.sites import Sites
+from sklearn_astrochem.table.wrapping import columns_of, notation_of
 
 
 def _predictions(estimator: Any, X: Any, y: Any, cv: Any) -> dict[str, Any]:

@@ -7,12 +7,11 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from sklearn_astrochem.catalogue.names import typeset
-from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder
+from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, embedder_of
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.planning.ranking import inventory_of
 from sklearn_astrochem.plotting.style import GREY, LOG_N, Display, legend
-from sklearn_astrochem.regression.wrapping import embedder_of
 
 _LABELS = 14
 

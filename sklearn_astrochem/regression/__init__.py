@@ -1,4 +1,4 @@
-"""Regressors with error bars, and the survey's limit."""
+"""The recommended model, and the survey's limit for any other."""
 
 import lazy_loader
 

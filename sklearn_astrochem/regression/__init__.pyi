@@ -1,6 +1,4 @@
-from .bootstrap import BootstrapEnsembleRegressor
-from .column_density import ColumnDensityRegressor
-from .forecast import Forecast
+from .column_density import ColumnDensityRegressor, Forecast
 from .survey_limit import SurveyLimitRegressor
 
-__all__ = ["BootstrapEnsembleRegressor", "ColumnDensityRegressor", "Forecast", "SurveyLimitRegressor"]
+__all__ = ["ColumnDensityRegressor", "Forecast", "SurveyLimitRegressor"]

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.atlas.dilution import isotope_prior
 from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
-from sklearn_astrochem.regression.base import UncertainRegressorMixin
-from sklearn_astrochem.regression.forecast import Forecast
-from sklearn_astrochem.regression.process.model import InventoryProcess, refuse_many_rows, refuse_unfit
-from sklearn_astrochem.regression.process.prior import isotope_prior
+from sklearn_astrochem.forecasts.distribution import Forecast
+from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
+from sklearn_astrochem.regression.process import InventoryProcess, refuse_many_rows, refuse_unfit
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import read_table, read_target
 from sklearn_astrochem.table.limits import NAMES

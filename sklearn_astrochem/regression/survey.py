@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array, quote
-from sklearn_astrochem.datasets.atlas import Atlas, Record
+from sklearn_astrochem.atlas.context import Context, whole_atlas
+from sklearn_astrochem.atlas.dilution import Dilution
+from sklearn_astrochem.atlas.store import Atlas, Record
+from sklearn_astrochem.atlas.templates import POOLED_KINDS, key_of, record_of
+from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.regression.context import Context, whole_atlas
-from sklearn_astrochem.regression.forecast import Bound, Forecast
-from sklearn_astrochem.regression.process.prior import Dilution
-from sklearn_astrochem.regression.process.templates import POOLED_KINDS, key_of, record_of
+from sklearn_astrochem.properties.lookup import records_for
+from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.brightness import best_lines
-from sklearn_astrochem.spectra.properties import records_for
-from sklearn_astrochem.spectra.record import total_dipole
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.sites import UNKNOWN, Sites

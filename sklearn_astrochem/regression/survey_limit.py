@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 
-from sklearn_astrochem.regression.base import UncertainRegressorMixin
-from sklearn_astrochem.regression.context import Context
-from sklearn_astrochem.regression.forecast import Forecast
+from sklearn_astrochem.atlas.context import Context
+from sklearn_astrochem.forecasts.distribution import Forecast
+from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin, forecast_of
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.regression.wrapping import columns_of, forecast_of, handles_limits, knows_its_survey, notation_of
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
 from sklearn_astrochem.table.checked import read_target
 from sklearn_astrochem.table.limits import refuse_limits
+from sklearn_astrochem.table.wrapping import columns_of, handles_limits, knows_its_survey, notation_of
 
 
 class SurveyLimitRegressor(UncertainRegressorMixin, MetaEstimatorMixin, TableEstimator):

@@ -1,4 +1,4 @@
-"""From a structure to its lines: dipoles, constants and stability; rotors, line catalogues and LTE."""
+"""From a molecule to its lines: rotors, line catalogues, telescopes and LTE."""
 
 import lazy_loader
 

@@ -3,11 +3,9 @@ from .lines import line_list, partition_function
 from .observation import Observation
 from .presets import PRESETS
 from .properties import molecular_properties
-from .transformer import MolecularProperties
 
 __all__ = [
     "PRESETS",
-    "MolecularProperties",
     "Observation",
     "line_list",
     "molecular_properties",

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.properties.record import RECORD
 from sklearn_astrochem.spectra import rotor
 from sklearn_astrochem.spectra.lines import EINSTEIN, line_arrays
 from sklearn_astrochem.spectra.observation import Observation
-from sklearn_astrochem.spectra.record import RECORD, peak_share, spin_weight, weight_table
+from sklearn_astrochem.spectra.spin import peak_share, spin_weight, weight_table
 
 # A molecule that is not linear has its lines listed if C exceeds this, in MHz.
 _LIGHT = 15_000

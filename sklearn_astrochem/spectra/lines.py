@@ -8,9 +8,10 @@ from scipy import constants
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.properties.lookup import read_supplied, records_for
+from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, RECORD
 from sklearn_astrochem.spectra import rotor
-from sklearn_astrochem.spectra.properties import read_supplied, records_for
-from sklearn_astrochem.spectra.record import CONSTANTS, DIPOLES, RECORD, peak_share, weight_table
+from sklearn_astrochem.spectra.spin import peak_share, weight_table
 from sklearn_astrochem.spectra.units import as_band, as_number
 
 COMPUTED, LABORATORY = "computed", "laboratory"

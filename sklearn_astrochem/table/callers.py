@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sklearn_astrochem.table.limits import has_limits
 
-_OUR_SCORES = ("sklearn_astrochem.metrics", "sklearn_astrochem.regression.base")
+_OUR_SCORES = ("sklearn_astrochem.metrics", "sklearn_astrochem.forecasts.predicting")
 _SPLITTERS = ("sklearn.model_selection", "sklearn_astrochem.model_selection")
 _SCORE_OTHERWISE = (
     "Score the detections alone, or use scoring=sklearn_astrochem.metrics.log_likelihood_scorer "

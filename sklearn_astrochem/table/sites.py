@@ -38,11 +38,11 @@ class Sites:
         spelling: dict[str, str] = {}
         pairs: dict[tuple[str, str], tuple[str, str]] = {}
         for source, environment in _pairs(frame)[1]:
-            first = spelling.setdefault(name_key(source), source)
-            pairs.setdefault((first, name_key(environment)), (first, environment))
+            first = spelling.setdefault(place_key(source), source)
+            pairs.setdefault((first, place_key(environment)), (first, environment))
         categorical = frame.filter(["source", "environment"]).select_dtypes("category")
-        expected = [name_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
-        expected += map(name_key, frame.attrs.get(ALL_PLACES, "").splitlines())
+        expected = [place_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
+        expected += map(place_key, frame.attrs.get(ALL_PLACES, "").splitlines())
         return cls(list(pairs.values()), expected)
 
     @property
@@ -104,23 +104,23 @@ class Sites:
             if kind == "source" and name not in ("", NEW) and not is_used:
                 raise LookupError(name, "is not known, since the inventory names no source")
             if name and is_used:
-                matches = [site for site in matches if name_key(self.pairs[site][part]) == name_key(name)]
+                matches = [site for site in matches if place_key(self.pairs[site][part]) == place_key(name)]
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
         return matches
 
     def _is_new(self, name: str, known: list[str]) -> bool:
-        is_allowed = name == NEW or name_key(name) in self.expected
-        return is_allowed and any(known) and name_key(name) not in map(name_key, known)
+        is_allowed = name == NEW or place_key(name) in self.expected
+        return is_allowed and any(known) and place_key(name) not in map(place_key, known)
 
     def with_new_places(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return a table in which NEW stands for each source or environment that the inventory lacks."""
         frame = frame.copy()
         for column, names in self.frame().items():
             if column in frame:
-                known = {"", *map(name_key, names)}
-                frame[column] = [text if name_key(text) in known else NEW for text in text_column(frame, column)]
+                known = {"", *map(place_key, names)}
+                frame[column] = [text if place_key(text) in known else NEW for text in text_column(frame, column)]
         return frame
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
@@ -140,7 +140,7 @@ class Sites:
         return matches[0], self.sources.index(sources.pop())
 
 
-def name_key(name: str) -> str:
+def place_key(name: str) -> str:
     """Return what all spellings of one place share."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 

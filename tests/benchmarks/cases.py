@@ -33,9 +33,9 @@ from sklearn_astrochem.datasets import (
 from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.model_selection import MoleculeKFold
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.properties.lookup import records_for
 from sklearn_astrochem.spectra import Observation, line_list, partition_function
 from sklearn_astrochem.spectra.brightness import best_lines
-from sklearn_astrochem.spectra.properties import records_for
 from tests.benchmarks.plain import boosted_member
 
 GLYCINE, RIDGE = "NCC(=O)O", "Compact Ridge"

@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem.datasets import fetch_orion_kl, load_atlas, load_tmc1
+from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.plotting import CoverageDisplay, PredictionDisplay
-from sklearn_astrochem.regression.wrapping import predict_with_std
 from tests.helpers import ROOT
 
 # Known in TMC-1 for decades, and merely left out of the 2021 list.

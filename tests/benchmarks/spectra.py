@@ -10,11 +10,12 @@ import pandas as pd
 from sklearn_astrochem import resolve_labels
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.properties.estimate import estimate
+from sklearn_astrochem.properties.lookup import records_for
+from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.spectra import Observation, read_cat, rotor
 from sklearn_astrochem.spectra.brightness import best_lines
-from sklearn_astrochem.spectra.estimate import estimate
-from sklearn_astrochem.spectra.properties import records_for
-from sklearn_astrochem.spectra.record import total_dipole, weight_table
+from sklearn_astrochem.spectra.spin import weight_table
 from tests.catalogue.test_other_lists import census_entries
 
 FILES = {

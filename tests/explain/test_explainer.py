@@ -15,11 +15,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from sklearn_astrochem import BootstrapEnsembleRegressor, ExmolExplainer, PhysicalFeatureUnion, VICGAETransformer
-from sklearn_astrochem.explain.alphabet import Alphabet
 from sklearn_astrochem.explain.bridge import import_exmol
 from sklearn_astrochem.explain.candidates import collect, edit_proposals
-from sklearn_astrochem.explain.plausibility import is_plausible
 from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
+from sklearn_astrochem.molecules.editing.alphabet import Alphabet
+from sklearn_astrochem.molecules.editing.plausibility import is_plausible
 from sklearn_astrochem.spectra import molecular_properties
 from tests.helpers import ODD, process_state, run_python, space_smiles
 

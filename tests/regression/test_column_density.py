@@ -8,7 +8,7 @@ from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
-from sklearn_astrochem.regression.process import tuning
+from sklearn_astrochem.regression import tuning
 from tests.helpers import C60, ODD, query
 
 RIDGE = {"environment": "Compact Ridge"}

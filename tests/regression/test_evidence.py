@@ -10,9 +10,9 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import ColumnDensityRegressor
+from sklearn_astrochem.atlas.likelihood import Evidence, gaussian_stand_ins
 from sklearn_astrochem.metrics import log_likelihood_scorer
 from sklearn_astrochem.model_selection import MoleculeKFold
-from sklearn_astrochem.regression.process.likelihood import Evidence, gaussian_stand_ins
 from tests.benchmarks import evidence
 from tests.helpers import query
 

@@ -14,10 +14,10 @@ from sklearn.pipeline import make_pipeline
 import sklearn_astrochem as sa
 from sklearn_astrochem import ColumnDensityRegressor, rank_candidates
 from sklearn_astrochem.datasets import load_atlas, load_tmc1, make_inventory
+from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.model_selection import FaintestSplit, held_out_predictions
-from sklearn_astrochem.regression.forecast import Bound, Forecast
-from sklearn_astrochem.regression.process import tuning
-from sklearn_astrochem.regression.process.kernel import TERMS
+from sklearn_astrochem.regression import tuning
+from sklearn_astrochem.regression.kernel import TERMS
 from sklearn_astrochem.spectra import Observation
 from tests.benchmarks import forecast
 from tests.helpers import query

@@ -1,0 +1,1 @@
+"""What is known of other sources, and the prior that is fitted to it."""

@@ -1,0 +1,1 @@
+"""The paper's bootstrap ensemble, with calibrated error bars."""

@@ -1,0 +1,1 @@
+"""The distribution of a prediction, and how to get one from any model."""

@@ -1,0 +1,142 @@
+"""The distribution of a prediction: a Gaussian, cut off softly where the survey would have seen the molecule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_ndtr, ndtr, ndtri
+
+from sklearn_astrochem._tables import Array
+
+# The skewed distributions are tabulated this many standard deviations either side of their mean.
+_GRID = np.sinh(np.linspace(-3, 3, 241))
+_BATCH = 4_000
+
+
+class Bound(NamedTuple):
+    """For each row: the column that a survey would have seen, its blur in dex, and the chance that it looked."""
+
+    limit: Array
+    softness: Array
+    chance: Array
+
+    @classmethod
+    def none(cls, count: int) -> "Bound":
+        """Bound no row."""
+        return cls(np.full(count, np.inf), np.ones(count), np.zeros(count))
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Predictions of log10 column densities, with their skewed distributions.
+
+    Attributes
+    ----------
+    mean, std : ndarray
+        The moments of each distribution.
+    free_mean, free_std : ndarray
+        Those of the Gaussian before the survey's limit.
+    limit : ndarray
+        The log10 column at which the survey would have seen each molecule; infinite where absence says nothing.
+
+    Examples
+    --------
+    >>> forecast = Forecast.of(np.array([13.0]), np.array([1.0]), Bound(*np.array([[12.0], [0.3], [1]])))
+    >>> forecast.mean.round(1), forecast.exceeds(12.5).round(2)
+    (array([11.6]), array([0.01]))
+    """
+
+    mean: Array
+    std: Array
+    free_mean: Array
+    free_std: Array
+    limit: Array
+    softness: Array
+    chance: Array
+    # A mixture of the Gaussian, and with this share, of that Gaussian given that a correlated one is below `cut`.
+    share: Array
+    cut: Array
+    correlation: Array
+
+    @classmethod
+    def of(cls, mean: Array, std: Array, bound: Bound | None = None, apart: Any = 0.0) -> "Forecast":
+        """Condition Gaussians on a bound. `apart` is the variance that the bound says nothing about."""
+        limit, softness, chance = Bound.none(len(mean)) if bound is None else bound
+        is_bounded = np.isfinite(limit) & (chance > 0) & (std > 0)
+        shared = np.where(is_bounded, np.maximum(std**2 - apart, std**2 / 4), 0)
+        scale = np.sqrt(shared + softness**2)
+        cut, correlation = np.where(is_bounded, limit - mean, 0) / scale, shared / scale / np.where(is_bounded, std, 1)
+        with np.errstate(divide="ignore"):
+            share = is_bounded * expit(np.log(chance) + log_ndtr(cut) - np.log1p(-chance))
+        shift = -share * correlation * hazard(cut)
+        variance = 1 - share * correlation**2 * cut * hazard(cut) - shift**2
+        moved = np.where(is_bounded, mean + std * shift, mean)
+        return cls(
+            moved,
+            std * np.sqrt(variance),
+            mean,
+            std,
+            np.where(is_bounded, limit, np.inf),
+            softness,
+            chance,
+            share,
+            cut,
+            correlation,
+        )
+
+    def __getitem__(self, rows: Any) -> "Forecast":
+        return Forecast(*(values[rows] for values in vars(self).values()))
+
+    def blurred(self, errors: Array) -> "Forecast":
+        """Return the forecast of the column that lines will seem to have, if their strength has an error.
+
+        The survey's limit held for the true lines, so that error is no longer part of its softness.
+        """
+        softness = np.sqrt(np.maximum(self.softness**2 - errors**2, self.softness**2 / 4))
+        return Forecast.of(self.free_mean, np.hypot(self.free_std, errors), Bound(self.limit, softness, self.chance))
+
+    def exceeds(self, threshold: Any) -> Array:
+        """Return the chance that each value exceeds a threshold, which may differ between rows."""
+        threshold = np.broadcast_to(threshold, self.mean.shape)
+        chance = ndtr((self.mean - threshold) / self.std)
+        for rows, values, below in self._tables():
+            chance[rows] = 1 - _interpolate(threshold[rows], values, below)
+        return chance
+
+    def interval(self, confidence: float = 0.9) -> Array:
+        """Return the lower and upper end of each central interval, with shape (rows, 2)."""
+        if not 0 < confidence < 1:
+            raise ValueError(f"confidence must lie between 0 and 1, such as 0.9, not {confidence!r}.")
+        levels = np.array([1 - confidence, 1 + confidence]) / 2
+        ends = self.mean[:, None] + np.outer(self.std, ndtri(levels))
+        for rows, values, below in self._tables():
+            ends[rows] = np.column_stack([_interpolate(np.full(len(rows), level), below, values) for level in levels])
+        return ends
+
+    def _tables(self) -> Iterator[tuple[Any, Array, Array]]:
+        """Yield the skewed rows in batches, with a grid of values for each and the chance of lying below each value."""
+        skewed = np.flatnonzero(self.share > 0)
+        for start in range(0, len(skewed), _BATCH):
+            rows = skewed[start : start + _BATCH]
+            part = self[rows, None]
+            values = part.mean + part.std * _GRID
+            z = ((values[:, 1:] + values[:, :-1]) / 2 - part.free_mean) / part.free_std
+            seen_below = log_ndtr((part.cut - part.correlation * z) / np.sqrt(1 - part.correlation**2))
+            density = part.share * np.exp(seen_below - log_ndtr(part.cut) - z**2 / 2) + (1 - part.share) * np.exp(
+                -(z**2) / 2
+            )
+            below = np.pad(np.cumsum(density * np.diff(_GRID), axis=1), [(0, 0), (1, 0)])
+            yield rows, values, below / below[:, -1:]
+
+
+def _interpolate(points: Array, xs: Array, ys: Array) -> Array:
+    """Interpolate one point in each row of a rising table."""
+    rows, right = np.arange(len(points)), (xs < points[:, None]).sum(axis=1).clip(1, xs.shape[1] - 1)
+    (x0, x1), (y0, y1) = ((table[rows, right - 1], table[rows, right]) for table in (xs, ys))
+    return y0 + (y1 - y0) * ((points.clip(x0, x1) - x0) / np.maximum(x1 - x0, 1e-300))
+
+
+def hazard(z: Array) -> Array:
+    """Return how far the mean of a standard normal falls when it is cut off above z."""
+    return np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)

@@ -1,0 +1,1 @@
+"""Dipoles, rotational constants and stability: measured, calculated and learned."""

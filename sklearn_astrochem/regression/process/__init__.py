@@ -1,1 +1,0 @@
-"""ColumnDensityRegressor's Gaussian process: prior mean, templates, inputs, kernel, likelihood and posterior."""
