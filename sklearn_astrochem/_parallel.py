@@ -1,7 +1,9 @@
-"""Work through joblib, so that any of its backends can run it. Small jobs do not even import it."""
+"""Work through joblib, so that any of its backends can run it."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
 
 Result = TypeVar("Result")
 
@@ -15,8 +17,6 @@ def map_parts(
     """Return `function(part, *args)` for each part, in workers if there are enough molecules for them to pay."""
     if n_molecules < WORTH_WORKERS:
         return [function(part, *args) for part in parts]
-    from joblib import Parallel, delayed
-
     return Parallel(n_jobs)(delayed(function)(part, *args) for part in parts)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import narwhals
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,14 +15,19 @@ _ROWS_SHOWN = 20
 
 
 def as_pandas(X: Any) -> Any:
-    """Convert a polars or pyarrow table or column to pandas, and pass anything else through."""
-    if type(X).__module__.startswith("pyarrow"):
-        return X.to_pandas()
-    if not type(X).__module__.startswith("polars"):
+    """Convert another library's table or column to pandas, and pass anything else through."""
+    if isinstance(X, pd.DataFrame | pd.Series):
         return X
-    if hasattr(X, "columns"):
-        return pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
-    return pd.Series(X.to_numpy(), name=X.name)
+    found = narwhals.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    if isinstance(found, narwhals.DataFrame):
+        return pd.DataFrame({column.name: _series(column) for column in found.iter_columns()})
+    return _series(found) if isinstance(found, narwhals.Series) else X
+
+
+def _series(column: narwhals.Series[Any]) -> pd.Series:
+    """Convert a column through NumPy, since its own `to_pandas` would need pyarrow."""
+    categories = pd.CategoricalDtype(column.dtype.categories) if isinstance(column.dtype, narwhals.Enum) else None
+    return pd.Series(column.to_numpy(), dtype=categories, name=column.name)
 
 
 def find_column(frame: pd.DataFrame, name: str) -> Any:
@@ -83,3 +89,12 @@ def inert_csv(table: pd.DataFrame) -> str:
         text = table[name].astype(object).where(table[name].notna(), "").astype(str)
         table[name] = text.mask(text.str.match(r"\s*[=+@-]"), "'" + text)
     return table.to_csv(index=False, float_format="%.7g", lineterminator="\n")
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Convert a column to floats, with NaN for missing values, or name the rows that are not numbers."""
+    values = pd.Series(values)
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    bad = np.isinf(numbers) | (np.isnan(numbers) & values.notna().to_numpy())
+    refuse_rows(bad, values, f"Cannot read {name}.", "is not a finite number")
+    return numbers

@@ -10,44 +10,45 @@ from sklearn.utils import check_consistent_length
 
 from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.table.checked import check_named_columns, standard_frame
-from sklearn_astrochem.table.limits import DETECTION, limit_sides
+from sklearn_astrochem.table.limits import DETECTION
 from sklearn_astrochem.table.sites import Sites
-from sklearn_astrochem.table.wrapping import limits_for
+from sklearn_astrochem.table.target import refuse_limit_column, sides_of, without_sides
+from sklearn_astrochem.table.wrapping import columns_of, with_new_places
 
 __all__ = ["coverage_score", "log_likelihood_score", "log_likelihood_scorer", "scores_by_environment"]
 
 
-def coverage_score(y_true: Any, y_pred: Any, y_std: Any, *, n_sigma: float = 1.0, limits: Any = None) -> float:
+def coverage_score(y_true: Any, y_pred: Any, y_std: Any, *, n_sigma: float = 1.0) -> float:
     """Return the share of detections within `n_sigma` of the prediction: ideally 0.68 at 1σ, 0.95 at 2σ.
-
-    `limits` is the table's ``limit`` column, if it has one.
 
     Examples
     --------
     >>> coverage_score([12.0, 13.0], [12.2, 14.0], [0.5, 0.5])
     0.5
     """
-    errors, std, sides = _errors(y_true, y_pred, y_std, limits)
+    errors, std, sides = _errors(y_true, y_pred, y_std)
     return _mean(np.abs(errors) <= n_sigma * std, sides == DETECTION)
 
 
-def log_likelihood_score(y_true: Any, y_pred: Any, y_std: Any, *, limits: Any = None) -> float:
+def log_likelihood_score(y_true: Any, y_pred: Any, y_std: Any) -> float:
     """Return the mean log probability of the observations; higher is better.
 
     It rewards both accuracy and honest error bars. A limit scores the probability that it holds.
 
     Examples
     --------
-    >>> round(log_likelihood_score([12.0], [12.0], [0.5], limits=["upper"]), 2)
+    >>> from sklearn_astrochem.datasets import with_limits
+    >>> round(log_likelihood_score(with_limits([12.0], ["upper"]), [12.0], [0.5]), 2)
     -0.69
     """
-    return _log_likelihood(*_errors(y_true, y_pred, y_std, limits))
+    errors, std, sides = _errors(y_true, y_pred, y_std)
+    return float(np.where(sides == DETECTION, norm.logpdf(errors, 0, std), norm.logcdf(sides * errors / std)).mean())
 
 
 def log_likelihood_scorer(estimator: Any, X: Any, y: Any) -> float:
-    """Score a fitted model by `log_likelihood_score`, with the limits in `X`; pass it as ``scoring=``."""
-    errors, std, _ = _errors(y, *predict_with_std(estimator, X), None)
-    return _log_likelihood(errors, std, limits_for(estimator, X))
+    """Score a fitted model by `log_likelihood_score`; pass it as ``scoring=``. An unknown place counts as new."""
+    refuse_limit_column(X, y, columns_of(estimator))
+    return log_likelihood_score(y, *predict_with_std(estimator, with_new_places(estimator, X)))
 
 
 def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *, columns: Any = None) -> pd.DataFrame:
@@ -69,8 +70,9 @@ def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *
     check_named_columns(X, columns)
     frame = standard_frame(X, columns)
     check_consistent_length(frame, y_true)
-    errors, std, sides = _errors(y_true, y_pred, np.ones(len(frame)) if y_std is None else y_std, frame.get("limit"))
-    sites, values = Sites.of(frame), np.asarray(y_true, float).ravel()
+    refuse_limit_column(X, y_true, columns)
+    errors, std, sides = _errors(y_true, y_pred, np.ones(len(frame)) if y_std is None else y_std)
+    sites, values = Sites.of(frame), np.asarray(without_sides(y_true), float).ravel()
     site = sites.locate(frame)[0]
     subsets = [(name, site == code) for code, name in enumerate(sites.names) if len(sites.names) > 1]
     subsets.append(("all", np.ones(len(frame), bool)))
@@ -87,16 +89,12 @@ def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *
     return pd.DataFrame(records, pd.Index([name for name, _ in subsets], name="environment"))
 
 
-def _errors(y_true: Any, y_pred: Any, y_std: Any, limits: Any) -> tuple[Any, Any, NDArray[np.int_]]:
-    check_consistent_length(y_true, y_pred, y_std, limits)
-    true, predicted, std = (np.asarray(values, float).ravel() for values in (y_true, y_pred, y_std))
+def _errors(y_true: Any, y_pred: Any, y_std: Any) -> tuple[Any, Any, NDArray[np.int_]]:
+    check_consistent_length(y_true, y_pred, y_std)
+    true, predicted, std = (np.asarray(values, float).ravel() for values in (without_sides(y_true), y_pred, y_std))
     if not (np.isfinite([true, predicted, std]).all() and (std >= 0).all()):
         raise ValueError("Values, predictions and error bars must be finite, and error bars not negative.")
-    return predicted - true, std, np.zeros(len(true), int) if limits is None else limit_sides(limits)
-
-
-def _log_likelihood(errors: Any, std: Any, sides: NDArray[np.int_]) -> float:
-    return float(np.where(sides == DETECTION, norm.logpdf(errors, 0, std), norm.logcdf(sides * errors / std)).mean())
+    return predicted - true, std, sides_of(y_true)
 
 
 def _mean(values: Any, chosen: NDArray[np.bool_]) -> float:

@@ -17,10 +17,11 @@ from sklearn_astrochem.atlas.context import Context, hiding
 from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.table.checked import read_table, read_target, standard_frame
+from sklearn_astrochem.table.checked import read_table, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS
 from sklearn_astrochem.table.sightings import Sightings
-from sklearn_astrochem.table.wrapping import columns_of, notation_of, refuse_frozen, wrapped_models
+from sklearn_astrochem.table.target import read_target, refuse_limit_column
+from sklearn_astrochem.table.wrapping import columns_of, notation_of, refuse_frozen, with_new_places, wrapped_models
 
 __all__ = ["FaintestSplit", "MoleculeKFold", "held_out_predictions", "molecule_groups"]
 
@@ -169,7 +170,8 @@ class FaintestSplit(BaseCrossValidator):
         check_scalar(self.n_splits, "n_splits", Integral, min_val=1)
         check_scalar(self.test_size, "test_size", Real, min_val=0, max_val=1, include_boundaries="neither")
         table = read_table(X, self.columns, self.notation)
-        sightings = Sightings.of(table, read_target(y, len(table)))
+        refuse_limit_column(X, y, self.columns)
+        sightings = Sightings.of(table, read_target(y, len(table)).as_y())
         margins = pd.Series(Survey.fit("infer", sightings, Context.fit("atlas", sightings)).margins(sightings))
         family = pd.factorize(pd.Series([one.flat for one in sightings.species], dtype=object))[0][sightings.codes]
         # A family with no line in the band, or with limits alone, has no place in the order.
@@ -193,6 +195,8 @@ def held_out_predictions(
     n_jobs: int | None = None,
 ) -> tuple[Array, Array]:
     """Predict each row, with its error bar, from a model that was fitted without it.
+
+    A source or environment that a fold lacks counts as a new one.
 
     Parameters
     ----------
@@ -251,4 +255,4 @@ def held_out_predictions(
 
 def _fit_and_predict(estimator: Any, X: Any, y: Any, query: Any) -> Array:
     model = clone(estimator).fit(X, y)
-    return np.array(predict_with_std(model, query))
+    return np.array(predict_with_std(model, with_new_places(model, query)))

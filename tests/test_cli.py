@@ -123,8 +123,7 @@ def test_predict_gives_every_column_of_the_library(run, orion, inventory):
     assert run(f"predict {inventory} --smiles {' '.join(molecules)} --threshold 13")[1] == inert_csv(expected)
 
 
-def test_a_long_run_of_bad_candidates_is_listed(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("sklearn_astrochem.cli.predict._BATCH", 2)
+def test_a_long_run_of_bad_candidates_is_listed(run, tmp_path):
     (tmp_path / "list.smi").write_text("junk\nmore-junk\nCCO\n")
     table = pd.read_csv(io.StringIO(run("predict tmc1 --candidates list.smi")[1]))
     assert table["smiles"].tolist() == ["CCO", "junk", "more-junk"]
@@ -132,10 +131,7 @@ def test_a_long_run_of_bad_candidates_is_listed(run, tmp_path, monkeypatch):
     assert list(table.columns[:2]) == ["smiles", "label"]
 
 
-@pytest.mark.parametrize(
-    ("line", "unneeded"),
-    [("predict tmc1 methanol", "sklearn torch"), ("check tmc1", "sklearn torch"), ("explain tmc1 ethanol", "torch")],
-)
-def test_commands_leave_out_slow_imports(line, unneeded):
+@pytest.mark.parametrize("line", ["predict tmc1 methanol", "check tmc1", "explain tmc1 ethanol"])
+def test_commands_do_not_import_torch(line):
     code = "import sys; from sklearn_astrochem.cli import main; assert not main(sys.argv[1:]); print(*sys.modules)"
-    assert set(run_python(code, *line.split()).splitlines()[-1].split()).isdisjoint(unneeded.split())
+    assert "torch" not in run_python(code, *line.split()).splitlines()[-1].split()

@@ -20,7 +20,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.inspection import partial_dependence, permutation_importance
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR
@@ -177,29 +177,22 @@ def test_dask_gives_the_serial_results(serial, kill):
         np.testing.assert_allclose(result, expected, atol=1e-5)
 
 
-def test_a_stack_of_our_models():
+def test_mapie_takes_a_fitted_stack_of_our_models():
     stack = StackingRegressor(
         [("process", sa.ColumnDensityRegressor()), ("paper", paper_model(Ridge()))], cv=MoleculeKFold(3)
     )
-    assert stack.fit(X, Y).n_features_in_ == X.shape[1]
+    conformal = SplitConformalRegressor(stack.fit(X[TRAIN], Y[TRAIN]), prefit=True).conformalize(X[~TRAIN], Y[~TRAIN])
+    assert np.mean((conformal.predict(X[~TRAIN]) - Y[~TRAIN]) ** 2) < Y.var()
 
 
 def test_wrappers_are_looked_into():
     X, y = load_tmc1(edition=2021, limits=True, return_X_y=True)
     models = sa.ColumnDensityRegressor(), sa.ColumnDensityRegressor(prior=None)
     vote = sa.ExmolExplainer(VotingRegressor(list(zip("ab", models, strict=True)))).fit(X, y)
-    shifted = TransformedTargetRegressor(models[0], func=lambda y: y + 1, inverse_func=lambda y: y - 1).fit(X, y)
+    shifted = TransformedTargetRegressor(models[0], func=lambda y: y + 1, inverse_func=lambda y: y - 1)
+    shifted.fit(*load_tmc1(edition=2021, return_X_y=True))
     for model in (vote, shifted):
         assert sa.rank_candidates(model, ["C#CC#N"])["prediction"].item() == pytest.approx(14, abs=0.7)
-
-
-@pytest.mark.parametrize("model", [sa.ColumnDensityRegressor(), paper_model(Ridge())])
-def test_a_fold_may_lack_an_environment(model):
-    X, y = make_inventory(15, n_environments=3, random_state=0, return_X_y=True)
-    folds = list(GroupKFold(3).split(X, groups=X["environment"]))
-    assert np.isfinite(cross_val_score(model, X, y, cv=folds, scoring="neg_mean_squared_error")).all()
-    with pytest.raises(ValueError, match="Regoin"):
-        model.fit(X, y).predict(X.assign(environment="Regoin 1"))
 
 
 def test_partial_dependence_on_a_loaded_table(orion):

@@ -4,6 +4,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import cross_val_predict
 
 from sklearn_astrochem import BootstrapEnsembleRegressor, ColumnDensityRegressor
+from sklearn_astrochem.datasets import with_limits
 from sklearn_astrochem.metrics import coverage_score, scores_by_environment
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
 from tests.helpers import query
@@ -34,11 +35,12 @@ def test_a_frozen_model_is_never_called_held_out(tmc1, tmc1_model):
 
 
 def test_scores_by_environment():
-    X = query(*SMILES[:5], environment=["A", "a", "A", "B", "B"], limit=["", "", "upper", "", "lower"])
-    true, predicted, std = [12, 14, 20, 13, 15], [12, 13, 10, 13.1, 14], [0.6] * 5
+    X = query(*SMILES[:5], environment=["A", "a", "A", "B", "B"])
+    true = with_limits([12, 14, 20, 13, 15], ["", "", "upper", "", "lower"])
+    predicted, std = [12, 13, 10, 13.1, 14], [0.6] * 5
     scores = scores_by_environment(X, true, predicted, std)
     assert scores.loc["A"].tolist() == [2, 0.5, 0.5, 0.5, 1, 1, 1]
     assert scores["limits_met"].tolist() == [1, 0, 0.5]
-    assert coverage_score(true, predicted, std, limits=X["limit"]) == pytest.approx(2 / 3)
+    assert coverage_score(true, predicted, std) == pytest.approx(2 / 3)
     with pytest.raises(ValueError, match="finite"):
         coverage_score([1], [1], [np.nan])

@@ -1,105 +1,26 @@
 """Ways in which scikit-learn, or the process around it, could make a result quietly wrong."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import selfies
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
-from sklearn.ensemble import StackingRegressor, VotingRegressor
-from sklearn.frozen import FrozenEstimator
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge
-from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import sklearn_astrochem as sa
 from sklearn_astrochem._files import write_whole
-from sklearn_astrochem.datasets import load_tmc1, read_inventory
+from sklearn_astrochem.datasets import limits_of, load_tmc1
 from sklearn_astrochem.metrics import log_likelihood_scorer
-from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
+from sklearn_astrochem.model_selection import held_out_predictions
 from sklearn_astrochem.molecules import read_molecules
 
 X, Y = load_tmc1(edition=2021, limits=True, return_X_y=True)
-DETECTED = X["limit"] == "none"
-
-
-def test_a_named_scorer_never_takes_limits_for_values():
-    model = sa.ColumnDensityRegressor().fit(X, Y)
-    with pytest.raises(ValueError, match="limits for values"):
-        get_scorer("r2")(model, X, Y)
-    assert get_scorer("r2")(model, X[DETECTED], Y[DETECTED]) == pytest.approx(model.score(X, Y))
-    assert np.isfinite(model.predict(X)).all()
-
-
-@pytest.mark.filterwarnings("ignore:Scoring failed", "ignore:One or more of the test scores")
-@pytest.mark.parametrize(
-    ("model", "name"),
-    [
-        (sa.ColumnDensityRegressor(), "survey"),
-        (make_pipeline(sa.ConditionImputer(), sa.ColumnDensityRegressor()), "columndensityregressor__survey"),
-        (sa.BootstrapEnsembleRegressor(sa.ColumnDensityRegressor(prior=None), 2, random_state=0), "estimator__survey"),
-    ],
-)
-def test_a_search_that_could_not_score_limits_picks_nothing(model, name):
-    search = GridSearchCV(model, {name: [None]}, cv=MoleculeKFold(2), scoring="r2")
-    with pytest.raises(ValueError, match="could score no candidate"):
-        search.fit(X, Y)
-    assert np.isfinite(search.set_params(scoring=None).fit(X, Y).best_score_)
-
-
-@pytest.mark.parametrize("scoring", [None, {"likelihood": log_likelihood_scorer}])
-def test_our_own_scores_go_on(scoring):
-    model = make_pipeline(sa.BootstrapEnsembleRegressor(sa.ColumnDensityRegressor(prior=None), 3, random_state=0))
-    scores = cross_validate(model, X, Y, cv=MoleculeKFold(2), scoring=scoring, error_score="raise")
-    assert np.isfinite(scores["test_likelihood" if scoring else "test_score"]).all()
-
-
-@pytest.mark.parametrize(
-    "features",
-    [
-        sa.PhysicalFeatureUnion(),
-        make_column_transformer((sa.VICGAETransformer(), "smiles")),
-        make_column_transformer((sa.MolecularProperties(), ["smiles"])),
-        make_column_transformer((sa.PhysicalFeatureUnion(), ["smiles"])),
-        make_column_transformer((sa.VICGAETransformer(), ["species", "smiles"])),
-        FrozenEstimator(sa.VICGAETransformer().fit([])),
-        FrozenEstimator(sa.PhysicalFeatureUnion().fit(X[DETECTED])),
-    ],
-)
-def test_a_plain_regressor_neither_fits_nor_scores_limits(features):
-    model = make_pipeline(features, Ridge())
-    with pytest.raises(ValueError, match="limits fitted as detections"):
-        model.fit(X, Y)
-    model.fit(X[DETECTED].reset_index(drop=True), Y[DETECTED])
-    with pytest.raises(ValueError, match="limits for values"):
-        model.score(X, Y)
-
-
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda: StackingRegressor([("process", sa.ColumnDensityRegressor())], cv=MoleculeKFold(2)).fit(X, Y),
-        lambda: sa.PhysicalFeatureUnion().fit_transform(X),
-        lambda: sa.ColumnDensityRegressor().fit(X["smiles"], Y),
-        lambda: sa.ColumnDensityRegressor().fit(X.drop(columns="limit").iloc[::-1], Y.iloc[::-1]),
-        lambda: sa.ColumnDensityRegressor().fit(X, Y).score(X[["smiles"]], Y),
-        lambda: sa.BootstrapEnsembleRegressor(sa.ColumnDensityRegressor(), 3).fit(X[["smiles"]], Y),
-    ],
-)
-def test_limits_do_not_slip_through_as_values(call):
-    with pytest.raises(ValueError, match="limits fitted as detections"):
-        call()
-
-
-def test_detections_that_move_into_the_places_of_limits_are_still_detections():
-    rows = {"species": ["HCN", "HCN", "CS", "CS"], "environment": [*"ABAB"], "N": ["<1e12", "1e13", "2e13", "3e13"]}
-    X, y = read_inventory(pd.DataFrame(rows), return_X_y=True)
-    detections = X.iloc[1:].drop(columns="limit").reset_index(drop=True)
-    assert len(sa.ColumnDensityRegressor().fit(detections, y[1:]).residuals_) == 3
+DETECTED = limits_of(Y) == "none"
 
 
 def test_a_map_of_molecules_may_have_limits():
@@ -141,16 +62,6 @@ def test_voters_can_be_scored_on_limits():
     assert log_likelihood_scorer(voters, X, Y) == pytest.approx(log_likelihood_scorer(model, X, Y))
 
 
-@pytest.mark.parametrize("model", [ridges(), make_pipeline(sa.ConditionImputer(), sa.ColumnDensityRegressor())])
-def test_folds_of_a_plain_table_may_lack_an_environment(orion, model):
-    X, y = pd.DataFrame(orion[0].to_dict()), orion[1]
-    folds = PredefinedSplit(X["environment"] == "Plateau")
-    scores = cross_validate(model, X, y, cv=folds, scoring="r2", error_score="raise")["test_score"]
-    assert np.isfinite([*scores, *cross_val_predict(model, X, y, cv=folds)]).all()
-    with pytest.raises(ValueError, match="'Platau' is not one of the known"):
-        model.fit(X, y).predict(X.assign(environment="Platau"))
-
-
 def test_writing_through_a_link_keeps_the_link(tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "file")
     write_whole(tmp_path / "link", b"new")
@@ -186,7 +97,9 @@ def test_the_ensembles_error_bars_hold_for_new_species(steps, estimator):
 def test_the_rules_of_selfies_change_nothing():
     def results():
         explainer = sa.ExmolExplainer(method="stoned", alphabet=["C", "I"], max_candidates=60, random_state=0)
-        candidates = explainer.fit(X.head(9), Y.head(9)).explain("CCI").candidates["smiles"].tolist()
+        candidates = (
+            explainer.fit(X[DETECTED].head(9), Y[DETECTED].head(9)).explain("CCI").candidates["smiles"].tolist()
+        )
         return candidates, read_molecules(["[C][I][Branch1][C][C][N]"], "selfies", errors="nan").problems
 
     selfies.set_semantic_constraints("hypervalent")

@@ -12,10 +12,11 @@ import pandas as pd
 from sklearn_astrochem.catalogue.entries import DEEP_SURVEYS, TMC1, Catalogue, Entry
 from sklearn_astrochem.datasets.loaders import load_tmc1
 from sklearn_astrochem.molecules import Species, read_molecules
-from sklearn_astrochem.table.checked import read_table, read_target, text_column
+from sklearn_astrochem.table.checked import read_table, text_column
 from sklearn_astrochem.table.columns import ERROR
 from sklearn_astrochem.table.limits import NAMES, UPPER
 from sklearn_astrochem.table.sites import place_key
+from sklearn_astrochem.table.target import read_target, refuse_limit_column
 
 PATH = Path(__file__).with_name("atlas.csv")
 MAX_ROWS = 5_000
@@ -89,12 +90,14 @@ class Atlas:
             raise ValueError(f"The atlas would have more than the limit of {MAX_ROWS} rows.")
         if table.numbers("vibrational_state", 0).any():
             raise ValueError("The atlas holds ground states only; leave the vibrationally excited rows out.")
+        values, sides = read_target(y, len(table))
+        refuse_limit_column(X, y)
         columns = (
             text_column(table.frame, "environment"),
             table.smiles(),
-            read_target(y, len(table)).tolist(),
+            values.tolist(),
             table.numbers(ERROR, 0).tolist(),
-            [NAMES[side] for side in table.limits()],
+            [NAMES[side] for side in sides],
         )
         added = (Measurement(name, kind or name, *row, 0, "") for row in zip(*columns, strict=True))
         return replace(self, measurements=(*self.measurements, *added))
@@ -161,8 +164,7 @@ def _listing(entry: Entry, hidden: set[str], until: int | None) -> Listing | Non
 
 @cache
 def _published() -> tuple[Measurement, ...]:
-    X, y = load_tmc1(limits=True, return_X_y=True)
-    tmc1 = X.assign(log_column_density=y, source=TMC1, kind=DEEP_SURVEYS[TMC1], environment="")
+    tmc1 = load_tmc1(limits=True).frame.assign(source=TMC1, kind=DEEP_SURVEYS[TMC1], environment="")
     tmc1["year"] = tmc1["reference"].str.extract(r"((?:19|20)\d\d)")[0].fillna(_LATEST).astype(int)
     others = pd.read_csv(PATH, keep_default_na=False).replace({"limit": {"": "none"}})
     rows = pd.concat([others, tmc1])

@@ -26,6 +26,10 @@ CATALOGUE, ISOTOPOLOGUE, CONDENSED = "catalogue", "isotopologue", "condensed for
 
 _SYNONYMS = {"cyclo": "c", "cyc": "c", "iso": "i", "tert": "t", "ortho": "o", "para": "p", "meta": "m"}
 _GEOMETRIES = {"E": "E", "Z": "Z", "trans": "E", "cis": "Z", "Trans": "E", "Cis": "Z", "t": "E", "c": "Z"}
+_ALKYLS = {
+    ("n", "C3H7"): "CH3CH2CH2", ("i", "C3H7"): "(CH3)2CH",
+    ("n", "C4H9"): "CH3CH2CH2CH2", ("i", "C4H9"): "(CH3)2CHCH2", ("t", "C4H9"): "(CH3)3C",
+}  # fmt: skip
 _NAME_PREFIX = re.compile(r"\(?(?P<word>[A-Za-z'+-]{1,10}?)\)?[- ](?=.)")
 _NAME_SUFFIX = re.compile(r"[,;]? ?\(?v\w?\d? ?=.*|[ _-](?:A|E|AA|AE|EA|EE)$")
 _BRANCHED = Chem.MolFromSmarts("[D3,D4]")
@@ -145,6 +149,9 @@ def _structure(label: Label, catalogue: Catalogue) -> Resolution:
             options = ", ".join(list(found.values())[:6])
             raise LabelError(f"does not say which atoms are the rare isotopes; it could be {options}")
         species, smiles = found.popitem()
+        # A rare isotope can itself give a double bond an E and a Z form, as in cis-CHDCHCN.
+        if part in _GEOMETRIES and (isomer := with_geometry(species, _GEOMETRIES[part])):
+            species, smiles, part = isomer, to_smiles(isomer), ""
         origin = ISOTOPOLOGUE if origin == CATALOGUE else origin
     return Resolution(species, smiles, origin, part=part)
 
@@ -174,6 +181,10 @@ def _parent(label: Label, words: list[str], catalogue: Catalogue) -> tuple[Speci
     for used in dict.fromkeys([tuple(words), *((word,) for word in words)]):
         if used and (entry := catalogue.labels.get(label_key(label, used))):
             return entry.species, [word for word in words if word not in used]
+    for (prefix, group), spelled in _ALKYLS.items():
+        if prefix in words and re.match(rf"{group}(?!\d)", label.parent_formula):
+            spelled_out = parse_label(label.parent_formula.replace(group, spelled, 1))._replace(charge=label.charge)
+            return _parent(spelled_out, [word for word in words if word != prefix], catalogue)
     counts = element_counts(label.atoms)
     formula = format_formula(Counter({(element, 0): count for element, count in counts.items()}), label.charge)
     isomers, entry = catalogue.isomers.get(formula, []), catalogue.labels.get(label_key(label))

@@ -13,7 +13,8 @@ def run(args: Namespace) -> int:
     typed = typed_molecules([args.molecule] if args.molecule else [], args)
     if len(typed) != 1:
         raise ValueError("Give one MOLECULE.")
-    explainer = ExmolExplainer().fit(*load_inventory(args, return_X_y=True))
+    dataset = load_inventory(args)
+    explainer = ExmolExplainer().fit(dataset.data, dataset.target)
     sites = explainer.sites_.select(args.source, args.environment)
     if len(sites) > 1:
         raise ValueError(

@@ -2,15 +2,21 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from sklearn_astrochem.cli.output import say
 from sklearn_astrochem.datasets.loaders import fetch_orion_kl, load_tmc1
-from sklearn_astrochem.regression.process import refuse_many_rows, refuse_unfit
-from sklearn_astrochem.table.checked import CheckedTable, read_table, read_target
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.io.checks import LONE_CONFORMER, PART
+from sklearn_astrochem.io.inventory import examine, refuse_unusable
+from sklearn_astrochem.io.options import Options
+from sklearn_astrochem.io.reading import Reading
+from sklearn_astrochem.table.columns import COLUMNS, TARGET
+from sklearn_astrochem.table.dataset import as_dataset
 
 
 class _Published(NamedTuple):
@@ -24,19 +30,25 @@ PUBLISHED = {
 }
 
 
-def load_inventory(args: Namespace, *, return_X_y: bool) -> Any:
-    """Load a published inventory, or read the user's."""
+def load_inventory(args: Namespace) -> Any:
+    """Load a published inventory, or read the user's and say what they should know of the reading."""
     if args.inventory in PUBLISHED:
-        return PUBLISHED[args.inventory].load(return_X_y=return_X_y)
-    from sklearn_astrochem.cli.reading import read_file
+        return PUBLISHED[args.inventory].load()
+    frame, findings, reading = examine_inventory(args)
+    refuse_unusable(frame, findings, args.on_mismatch)
+    if unused := [name for name in frame.columns if name not in (*COLUMNS, TARGET)]:
+        say(f"Columns not used: {unused}. To use one, name it, as in --columns t_rot=HEADER.")
+    for note in reading.notes:
+        say(note)
+    if doubts := (~findings["problem"].isin(["unchecked", PART, LONE_CONFORMER])).sum():
+        say(f"Doubtful rows in the table: {doubts}. `sklearn-astrochem check` lists them.")
+    return as_dataset(frame, "", return_X_y=False, findings=findings, reading=reading)
 
-    return read_file(args, return_X_y=return_X_y)
 
-
-def checked_for_fit(X: pd.DataFrame, y: pd.Series) -> tuple[CheckedTable, Sightings]:
-    """Return a loaded table as the default model takes it, or raise the error that its fit would."""
-    refuse_many_rows(y)
-    table = read_table(X)
-    known = Sightings.of(table, read_target(y, len(table)))
-    refuse_unfit(table, known)
-    return table, known
+def examine_inventory(args: Namespace) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
+    """Return the standard table, its findings, and how it was read."""
+    if args.inventory in PUBLISHED:
+        return examine(PUBLISHED[args.inventory].load().frame, parts="keep")
+    if not Path(args.inventory).expanduser().exists():
+        raise ValueError(f"There is no file {args.inventory!r}. INVENTORY is a file, tmc1 or orion-kl.")
+    return examine(args.inventory, **{field.name: getattr(args, field.name) for field in fields(Options)})

@@ -21,7 +21,8 @@ def run(args: Namespace) -> int:
     path, options, listed = output_path(args) if args.output else None, planning_options(args), listed_molecules(args)
     if path and path.suffix.lower() not in SUFFIXES:
         raise ValueError(f"Cannot write {args.output}: a plan's file ends in one of {list(SUFFIXES)}.")
-    model = ColumnDensityRegressor().fit(*load_inventory(args, return_X_y=True))
+    dataset = load_inventory(args)
+    model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
     found = plan_search(model, None if listed is None else read_molecules(listed, errors="nan").smiles(), **options)
     for note in found.attrs["notes"]:
         say(note)

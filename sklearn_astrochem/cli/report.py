@@ -17,9 +17,7 @@ def run(args: Namespace) -> int:
     path, candidates = output_path(args), listed_molecules(args)
     title = PUBLISHED[args.inventory].title if args.inventory in PUBLISHED else Path(args.inventory).stem
     options = planning_options(args)
-    page = make_report(
-        load_inventory(args, return_X_y=False), candidates, title=title, progress=sys.stderr.isatty(), **options
-    )
+    page = make_report(load_inventory(args), candidates, title=title, progress=sys.stderr.isatty(), **options)
     write_whole(path, page.encode())
     say(f"Wrote {path}")
     return 0

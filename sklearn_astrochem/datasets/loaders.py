@@ -60,15 +60,15 @@ def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = F
     edition : {2026, 2021}, default=2026
         All rows, or those that were listed in 2021.
     limits : bool, default=False
-        Whether to add the upper limits, with a ``limit`` column. Only ColumnDensityRegressor can fit those.
+        Whether to add the upper limits, which the target then carries. Only ColumnDensityRegressor can fit those.
     return_X_y : bool, default=False
         Whether to return only ``(data, target)``.
 
     Returns
     -------
     Bunch
-        ``data`` (a DataFrame), ``target`` (log10 column density in cm^-2), ``frame`` (both),
-        ``feature_names`` and ``DESCR``.
+        ``data`` (a DataFrame), ``target`` (log10 column density in cm^-2), ``frame`` (both, with plain
+        values and a ``limit`` column), ``feature_names`` and ``DESCR``.
 
     Examples
     --------
@@ -82,7 +82,7 @@ def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = F
     frame = frame[frame["edition"] <= edition].drop(columns="edition").replace({"limit": {"": "none"}})
     if not limits:
         frame = frame[frame["limit"] == "none"].drop(columns="limit")
-    return as_dataset(frame.reset_index(drop=True), _TMC1, return_X_y)
+    return as_dataset(frame, _TMC1, return_X_y)
 
 
 def fetch_orion_kl(

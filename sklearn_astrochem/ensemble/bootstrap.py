@@ -24,15 +24,13 @@ from sklearn_astrochem.ensemble.known_species import KnownSpecies
 from sklearn_astrochem.ensemble.members import Sample, check_weights, draw_samples, first_twins, fit_member
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
 from sklearn_astrochem.molecules.descriptors import compositions
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed, record_columns
-from sklearn_astrochem.table.callers import refuse_unscored_search
-from sklearn_astrochem.table.checked import read_table, refuse_linear
-from sklearn_astrochem.table.limits import DETECTION, refuse_limits
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, draw_seed, record_columns
+from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.limits import DETECTION
 from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.target import Target, refuse_limit_column, refuse_linear, sides_of, without_sides
 from sklearn_astrochem.table.wrapping import (
     columns_of,
-    handles_limits,
-    limits_for,
     notation_of,
     refuse_frozen,
     table_reader,
@@ -127,14 +125,13 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         check_scalar(self.target_noise, "target_noise", Real, min_val=0)
         check_option("uncertainty", self.uncertainty, ["calibrated", "spread"])
         refuse_frozen(self._base())
-        y = validate_data(self, y=y, y_numeric=True).astype(float)
+        values = validate_data(self, y=without_sides(y), y_numeric=True).astype(float)
+        target = Target(values, sides_of(y))
+        y, is_detection = target.as_y(), target.sides == DETECTION
         X = self._input(X, reset=True)
         check_consistent_length(X, y, groups)
-        refuse_linear(y, 1e8)
-        limits = limits_for(self._base(), X)
-        refuse_unscored_search(limits)
-        if not handles_limits(self._base()):
-            refuse_limits(limits, type(self._base()).__name__)
+        refuse_linear(values, 1e8)
+        refuse_limit_column(X, y, columns_of(self._base()))
         weights = check_weights(sample_weight, len(y))
         is_grouped = groups is not None
         groups = np.arange(len(y)) if groups is None else pd.factorize(column_or_1d(groups), use_na_sentinel=False)[0]
@@ -148,9 +145,9 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)
         sites = np.zeros(0, np.intp) if self.inventory_ is None else self.inventory_.site
         samples = draw_samples(self.n_estimators, float(size), weights, groups, sites, rng)
-        twins = first_twins(X, y)
+        twins = first_twins(X, values)
         jobs = (
-            delayed(fit_member)(self._base(), X, y, sample, twins, self.target_noise, check_parameters=i == 0)
+            delayed(fit_member)(self._base(), X, target, sample, twins, self.target_noise, check_parameters=i == 0)
             for i, sample in enumerate(samples)
         )
         with _rows_numbered_by(lambda: clone(self._base()).fit(X, y)):
@@ -161,35 +158,38 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
 
         unseen = _out_of_bag(samples, predictions, len(y))
         self.oob_prediction_ = unseen["mean"].to_numpy()
-        scored = np.isfinite(self.oob_prediction_) & (limits == DETECTION) & (weights > 0)
+        scored = np.isfinite(self.oob_prediction_) & is_detection & (weights > 0)
         self.oob_score_, self._calibration = np.nan, None
         self._new_species: tuple[KnownSpecies, Calibration] | None = None
         if scored.sum() >= MIN_ROWS:
-            self.oob_score_ = float(r2_score(y[scored], self.oob_prediction_[scored], sample_weight=weights[scored]))
-            errors = np.where(scored, y - self.oob_prediction_, np.nan)
+            self.oob_score_ = float(
+                r2_score(values[scored], self.oob_prediction_[scored], sample_weight=weights[scored])
+            )
+            errors = np.where(scored, values - self.oob_prediction_, np.nan)
             spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
             self._calibration = Calibration.fit(errors, spread, weights, self._features(X), groups, rng)
             if not is_grouped and self.uncertainty == "calibrated":
-                self._calibrate_new_species(X, y, np.where(limits == DETECTION, weights, 0), sites, rng)
+                self._calibrate_new_species(X, target, np.where(is_detection, weights, 0), sites, rng)
         return self
 
-    def _calibrate_new_species(self, X: Any, y: Array, weights: Array, sites: Any, rng: np.random.Generator) -> None:
+    def _calibrate_new_species(
+        self, X: Any, target: Target, weights: Array, sites: Any, rng: np.random.Generator
+    ) -> None:
         """Leave whole species out, since where each has several rows, out-of-bag rows say little about new ones."""
-        features = self._features(X)
+        features, y = self._features(X), target.values
         known = KnownSpecies.of(features) if self.inventory_ is None else KnownSpecies.of_table(self.inventory_)
         if known is None:
             return
         count = min(self.n_estimators, _SPECIES_MEMBERS)
         samples = draw_samples(count, len(y), np.where(weights > 0, weights, weights.mean()), known.codes, sites, rng)
         fitted = Parallel(self.n_jobs)(
-            delayed(fit_member)(self._base(), X, y, sample, np.arange(len(y)), 0, check_parameters=False)
+            delayed(fit_member)(self._base(), X, target, sample, np.arange(len(y)), 0, check_parameters=False)
             for sample in samples
         )
         errors = np.where(weights > 0, y - _out_of_bag(samples, [one for _, one in fitted], len(y))["mean"], np.nan)
         if np.isfinite(errors).sum() >= MIN_ROWS:
             self._new_species = known, Calibration.fit(errors, np.zeros(len(y)), weights, features, known.codes, rng)
 
-    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the members' mean, and with `return_std` also its standard deviation."""
         check_is_fitted(self)

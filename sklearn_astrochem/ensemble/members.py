@@ -10,6 +10,7 @@ from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.utils import check_array
 
 from sklearn_astrochem._tables import Array, take_rows
+from sklearn_astrochem.table.target import Target
 
 Positions = NDArray[np.intp]
 
@@ -73,24 +74,24 @@ def first_twins(X: Any, y: Array) -> Positions:
 
 
 def fit_member(
-    base: Any, X: Any, y: Array, sample: Sample, twins: Positions, noise: float, *, check_parameters: bool
+    base: Any, X: Any, target: Target, sample: Sample, twins: Positions, noise: float, *, check_parameters: bool
 ) -> tuple[Any, Array]:
     """Fit one member, and predict the rows that it never saw."""
-    rng = np.random.default_rng(sample.seed)
+    rng, y = np.random.default_rng(sample.seed), target.values
     member = clone(base)
     params = member.get_params()
     seeded = sorted(name for name in params if name.rpartition("__")[2] == "random_state")
     member.set_params(**{name: int(rng.integers(2**31 - 1)) for name in seeded})
-    if _weights_equal_repeats(member):
+    if _weights_equal_repeats(member) and not target.sides.any():
         counts = np.bincount(twins, sample.counts)
         rows = np.flatnonzero(counts)
-        target, options = y[rows] + rng.normal(0, noise / np.sqrt(counts[rows])), {"sample_weight": counts[rows]}
+        values, options = y[rows] + rng.normal(0, noise / np.sqrt(counts[rows])), {"sample_weight": counts[rows]}
     else:
         rows = np.repeat(np.arange(len(y)), sample.counts)
-        target, options = y[rows] + rng.normal(0, noise, len(rows)), {}
+        values, options = y[rows] + rng.normal(0, noise, len(rows)), {}
     # Boosting checks the parameters of every tree, which one member may do for all.
     with config_context(skip_parameter_validation=None if check_parameters else True):
-        member.fit(take_rows(X, rows), target, **options)
+        member.fit(take_rows(X, rows), Target(values, target.sides[rows]).as_y(), **options)
     return member, member.predict(take_rows(X, sample.out_of_bag)) if len(sample.out_of_bag) else np.empty(0)
 
 

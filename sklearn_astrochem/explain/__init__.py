@@ -1,5 +1,6 @@
 """Counterfactuals: the most similar molecules that are predicted to be more or less abundant."""
 
-import lazy_loader
+from sklearn_astrochem.explain.explainer import ExmolExplainer
+from sklearn_astrochem.explain.explanation import Explanation
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["ExmolExplainer", "Explanation"]

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.cluster import DBSCAN
+from sklearn.decomposition import PCA
 
 from sklearn_astrochem.molecules import quiet_rdkit
 from sklearn_astrochem.molecules.selfies_rules import default_rules
@@ -34,25 +36,14 @@ def mutate_selfies(spellings: list[str], alphabet: list[str], seed: int) -> list
 
 def to_examples(molecules: pd.DataFrame, vectors: Any) -> list[Any]:
     """Make an exmol.Example of each row, the first being the origin, with a place on the map and a cluster."""
-    from sklearn.cluster import DBSCAN
-    from sklearn.decomposition import PCA
-
     exmol = import_exmol()
     positions = np.zeros((len(molecules), 2))
     if len(molecules) > 2:
         positions = PCA(2, random_state=0).fit_transform(vectors)
         positions /= positions.std() or 1
     clusters = DBSCAN(eps=0.2).fit_predict(positions)
+    rows = enumerate(molecules[["smiles", "similarity", "prediction"]].to_numpy().tolist())
     return [
-        exmol.Example(
-            row.smiles,
-            to_selfies(row.smiles),
-            row.similarity,
-            row.prediction,
-            i,
-            positions[i],
-            i == 0,
-            int(clusters[i]),
-        )
-        for i, row in enumerate(molecules.itertuples())
+        exmol.Example(smiles, to_selfies(smiles), similarity, prediction, at, positions[at], at == 0, int(clusters[at]))
+        for at, (smiles, similarity, prediction) in rows
     ]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import MetaEstimatorMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.base import RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_scalar
@@ -28,22 +28,21 @@ from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.molecules.editing.alphabet import Alphabet
 from sklearn_astrochem.molecules.editing.plausibility import is_plausible
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes, draw_seed
-from sklearn_astrochem.table.checked import read_table, read_target
+from sklearn_astrochem.table.base import all_or_nothing, draw_seed
+from sklearn_astrochem.table.checked import read_table
 from sklearn_astrochem.table.columns import COLUMNS, Role
-from sklearn_astrochem.table.limits import refuse_limits
 from sklearn_astrochem.table.queries import query_table
+from sklearn_astrochem.table.target import read_target
 from sklearn_astrochem.table.wrapping import (
+    TableWrapper,
     columns_of,
-    handles_limits,
-    notation_of,
     table_reader,
 )
 
 _NEAREST = ("smiles", "label", "edit", "similarity", "delta")
 
 
-class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, TableEstimator):
+class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
     """Explain a prediction by the most similar molecules predicted to be more or less abundant.
 
     Parameters
@@ -148,13 +147,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
             raise ValueError("The estimator reads the table itself, so give columns to it, and not to the explainer.")
         if not isinstance(model, FrozenEstimator):
             read_target(y, len(table))
-            if not handles_limits(model):
-                refuse_limits(table.limits(), type(model).__name__)
             if get_config()["enable_metadata_routing"]:
                 fit_params = process_routing(self, "fit", **fit_params).estimator.fit
             model.fit(X, y, **fit_params)
         self.estimator_ = model
-        self.imputer_ = ConditionImputer().fit(table.physical_frame())
+        self.imputer_ = ConditionImputer().fit(table.physical_frame(), y)
         self.embedder_ = embedder_of(model) if self.embedder is None else None
         if self.embedder_ is None:
             self.embedder_ = clone_embedder("vicgae" if self.embedder is None else self.embedder).fit(
@@ -163,7 +160,6 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         self._seed = draw_seed(self.random_state) if self.method == "stoned" else 0
         return self
 
-    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the model's predictions; the standard deviation is NaN if it has none."""
         check_is_fitted(self)
@@ -347,9 +343,3 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, MetaEstimatorMixin, Table
         if name in COLUMNS:
             return COLUMNS[name].role not in (Role.MOLECULE, Role.MEASUREMENT)
         return name in getattr(self, "feature_names_in_", ())
-
-    def _columns(self) -> Mapping[str, str]:
-        return self.columns or columns_of(self.estimator)
-
-    def _notation(self) -> str | None:
-        return self.notation or notation_of(self.estimator)

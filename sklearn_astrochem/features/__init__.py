@@ -1,5 +1,6 @@
 """From an inventory table to a matrix of numbers."""
 
-import lazy_loader
+from sklearn_astrochem.features.imputer import ConditionImputer
+from sklearn_astrochem.features.union import PhysicalFeatureUnion
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["ConditionImputer", "PhysicalFeatureUnion"]

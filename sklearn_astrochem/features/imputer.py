@@ -18,7 +18,6 @@ from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS
-from sklearn_astrochem.table.limits import UPPER
 
 
 class _Loan(NamedTuple):
@@ -43,6 +42,9 @@ class ConditionImputer(TransformerMixin, TableEstimator):
     ----------
     n_neighbors : int, default=3
         How many families lend their conditions.
+    handle_unknown : {"error", "new"}, default="error"
+        Whether a source or environment that the training table lacks is an error, or counts as a new one.
+        The categories of a categorical column are never unknown.
     columns : dict, optional
         Your own names for columns, such as ``{"t_rot": "Tex"}``.
     notation : {"smiles", "selfies"}, optional
@@ -67,23 +69,27 @@ class ConditionImputer(TransformerMixin, TableEstimator):
     ['CC#N']
     """
 
-    passes_limits_on = True
-
     def __init__(
-        self, n_neighbors: int = 3, *, columns: Mapping[str, str] | None = None, notation: str | None = None
+        self,
+        n_neighbors: int = 3,
+        *,
+        handle_unknown: str = "error",
+        columns: Mapping[str, str] | None = None,
+        notation: str | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
+        self.handle_unknown = handle_unknown
         self.columns = columns
         self.notation = notation
 
     @all_or_nothing
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Remember the conditions of the detected molecules."""
+        """Remember the conditions of the detected molecules. `y` only says which rows are upper limits."""
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         table = self._training_table(X, y)
         self._site, self._source = self.sites_.locate(table.frame)
         # The conditions beside an upper limit were assumed, not measured.
-        self._values = np.where((table.limits() == UPPER)[:, None], np.nan, table.conditions())
+        self._values = np.where(self.inventory_.detected[:, None], table.conditions(), np.nan)
         families: dict[Species, int] = {}
         self._family = np.array([families.setdefault(one.family, len(families)) for one in table.molecules.per_row()])
         self._fingerprints = fingerprints(list(families))
@@ -102,8 +108,6 @@ class ConditionImputer(TransformerMixin, TableEstimator):
             filled[loan.condition][loan.rows] = _natural(loan.condition, mean)
         if table.molecules.notation != self.notation_:
             raise ValueError(f"The imputer was fitted on a {self.notation_} column, so it needs one here too.")
-        if "limit" not in self._names and table.limits().any():
-            raise ValueError("The limits would be lost here, as the imputer was fitted without a limit column.")
         return table.frame.assign(**filled).reindex(columns=self._names)
 
     def donors(self, X: Any) -> pd.DataFrame:

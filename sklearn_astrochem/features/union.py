@@ -13,13 +13,12 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import Array, check_option
+from sklearn_astrochem._tables import Array, as_numbers, check_option
 from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
 from sklearn_astrochem.features.imputer import ConditionImputer
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
-from sklearn_astrochem.table.checked import CheckedTable, as_numbers, text_column
+from sklearn_astrochem.table.checked import CheckedTable, text_column
 from sklearn_astrochem.table.columns import CONDITIONS
-from sklearn_astrochem.table.limits import refuse_limits, refuse_lost_limits
 from sklearn_astrochem.table.sites import NEW
 
 _BATCH_ROWS = 20_000
@@ -44,6 +43,9 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         ``"ordinal"`` gives the paper's integers, in order of first appearance.
     imputer : ConditionImputer, "similar" or None, default="similar"
         Fills unknown conditions; ``"similar"`` stands for ``ConditionImputer()``. With None they stay NaN.
+    handle_unknown : {"error", "new"}, default="error"
+        Whether a source or environment that the training table lacks is an error, or counts as a new one.
+        The categories of a categorical column are never unknown.
     columns : dict, optional
         Your own names for columns, such as ``{"smiles": "structure", "t_rot": "Tex"}``.
     notation : {"smiles", "selfies"}, optional
@@ -79,6 +81,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         scale: bool = True,
         environment_encoding: str = "onehot",
         imputer: Any = "similar",
+        handle_unknown: str = "error",
         columns: Mapping[str, str] | None = None,
         notation: str | None = None,
     ) -> None:
@@ -87,6 +90,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         self.scale = scale
         self.environment_encoding = environment_encoding
         self.imputer = imputer
+        self.handle_unknown = handle_unknown
         self.columns = columns
         self.notation = notation
 
@@ -95,17 +99,16 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         """Fit the embedder, the imputer, and the scaling and encoding of the physical columns."""
         check_option("environment_encoding", self.environment_encoding, ["onehot", "ordinal"])
         table = self._training_table(X, y, **self._reading())
-        refuse_limits(table.limits(), "The regressor after PhysicalFeatureUnion")
-        refuse_lost_limits(X, self._limit_column())
         table, good = table.readable()
+        y = None if y is None else np.asarray(y)[good]
         self.embedder_ = clone_embedder(self.embedder)
-        self.embedder_.fit(smiles_series(table.smiles()), None if y is None else np.asarray(y)[good])
+        self.embedder_.fit(smiles_series(table.smiles()), y)
         self.imputer_ = None
         if self.imputer is not None:
             if isinstance(self.imputer, str):
                 check_option("imputer", self.imputer, ["similar"])
             self.imputer_ = ConditionImputer() if isinstance(self.imputer, str) else clone(self.imputer)
-            self.imputer_.fit(table.physical_frame())
+            self.imputer_.fit(table.physical_frame(), y)
 
         self._choose_columns(table)
         vectors, codes = embed_rows(self.embedder_, table.molecules)
@@ -187,7 +190,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         }
         unknown = [name for name in CONDITIONS if name in self._numeric and np.isnan(values[name]).any()]
         if unknown and self.imputer_ is not None:
-            filled = self.imputer_.transform(table.physical_frame().drop(columns="limit", errors="ignore"))
+            filled = self.imputer_.transform(table.physical_frame())
             values.update({name: np.asarray(filled[name]) for name in unknown})
         for name in set(self._numeric) - set(values):
             values[name] = as_numbers(table.frame[name], name)

@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.table.limits import DETECTION
-from sklearn_astrochem.table.wrapping import is_search, limits_for, wrapped_models
+from sklearn_astrochem.table.target import refuse_limit_column, sides_of, without_sides
+from sklearn_astrochem.table.wrapping import columns_of, is_search, with_new_places, wrapped_models
 
 
 class UncertainRegressorMixin(RegressorMixin):
@@ -27,11 +28,12 @@ class UncertainRegressorMixin(RegressorMixin):
         return forecast_of(self, X).interval(confidence)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R² over the detections, since a limit has no value to compare with."""
-        weights = np.where(limits_for(self, X) == DETECTION, 1.0 if sample_weight is None else sample_weight, 0)
+        """Return R² over the detections, as a limit has no value to compare with. An unknown place counts as new."""
+        refuse_limit_column(X, y, columns_of(self))
+        weights = np.where(sides_of(y) == DETECTION, 1.0 if sample_weight is None else sample_weight, 0)
         if not weights.any():
             return np.nan
-        return float(r2_score(y, self.predict(X), sample_weight=weights))
+        return float(r2_score(without_sides(y), self.predict(with_new_places(self, X)), sample_weight=weights))
 
 
 def forecast_of(model: Any, X: Any) -> Forecast:

@@ -100,46 +100,27 @@ def read_inventory(
     1     HCN    C#N  upper                12.0
     """
     check_option("on_mismatch", on_mismatch, ["raise", "keep"])
-    options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
-    frame, findings, reading = examine(path, options, names, sheet)
+    numbers = {"scale": scale, "decimal": decimal, "parentheses": parentheses, "reference": reference}
+    layout = {"columns": columns, "names": names, "sheet": sheet, "ignore": ignore, "wide": wide, "parts": parts}
+    frame, findings, reading = examine(path, catalogue=catalogue, **numbers, **layout)
     refuse_unusable(frame, findings, on_mismatch)
     if return_X_y and len(lone := findings[findings["problem"] == LONE_CONFORMER]):
         # X and y come without the reading, which would say so.
         warnings.warn(
             f"Each of these conformers is taken for its whole species: {list(lone['species'])}.", stacklevel=2
         )
-    return as_inventory(frame, findings, reading, return_X_y)
+    return as_dataset(frame, f"An inventory of {len(frame)} rows.", return_X_y, findings=findings, reading=reading)
 
 
-def as_inventory(frame: pd.DataFrame, findings: pd.DataFrame, reading: Reading, return_X_y: bool) -> Any:
-    """Return what `examine` found in the form of a loader's result."""
-    description = f"An inventory of {len(frame)} rows."
-    return as_dataset(frame.reset_index(drop=True), description, return_X_y, findings=findings, reading=reading)
-
-
-def check_inventory(
-    table: Any,
-    *,
-    columns: Mapping[str, str | None] | None = None,
-    names: Sequence[str] | None = None,
-    sheet: str | int | None = None,
-    scale: str | None = None,
-    decimal: str | None = None,
-    parentheses: str | None = None,
-    ignore: str | Sequence[str] = (),
-    reference: Any = None,
-    wide: str | None = None,
-    parts: str = "sum",
-    catalogue: pd.DataFrame | None = None,
-) -> pd.DataFrame:
+def check_inventory(table: Any, **options: Any) -> pd.DataFrame:
     """List the problems in a table, which need not have column densities.
 
     Parameters
     ----------
     table : DataFrame, Bunch or path
         Anything that `read_inventory` takes, or that a loader returns.
-    columns, names, sheet, scale, decimal, parentheses, ignore, reference, wide, parts, catalogue
-        As for `read_inventory`.
+    **options
+        Those of `read_inventory`, from `columns` to `catalogue`.
 
     Returns
     -------
@@ -156,18 +137,16 @@ def check_inventory(
     "the structure 'CO' is CH4O, which differs from the label in formula"
     """
     if isinstance(table, dict) and hasattr(table, "frame"):  # a Bunch
-        table, parts = table.frame, "keep"
-    options = Options.of(columns, ignore, scale, decimal, parentheses, reference, wide, parts, catalogue)
-    _, findings, reading = examine(table, options, names, sheet)
+        table, options["parts"] = table.frame, "keep"
+    _, findings, reading = examine(table, **options)
     findings.attrs["reading"] = reading
     return findings
 
 
-def examine(
-    table: Any, options: Options, names: Sequence[str] | None = None, sheet: str | int | None = None
-) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
-    """Return the standard table, its findings, and how it was read."""
-    raw = read_raw(table, options.columns, names, sheet)
+def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
+    """Return the standard table, its findings, and how it was read with some options of `read_inventory`."""
+    options = Options(**given)
+    raw = read_raw(table, options.columns, options.names, options.sheet)
     tables = split_places(raw, options)
     parsers = [ColumnParser(one, options) for one in tables or [raw]]
     frame = _joined([standard_columns(cells) for cells in parsers])

@@ -2,32 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
+
+from pylatexenc import latexwalker, macrospec
 
 from sklearn_astrochem.io.raw import Line, Skipped
 
-_GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*\}"
-_OPTION = r"(?:\[[^\]\n]*\])?"
-_OPENING = re.compile(r"\\begin\{(?P<kind>(?:tabular|deluxetable|longtable|planotable)[x*]?)\}")
-_ARGUMENTS = re.compile(rf"\s*{_OPTION}(?:{_GROUP})?{_OPTION}(?:{_GROUP})?")
-_COMMENT = re.compile(r"(?<!\\)%.*")
-_NOTE = re.compile(
-    rf"\\(?:tablecaption|caption|tablecomments|tablerefs|tablenotetext\{{[^{{}}]*\}}){_OPTION}\s*{_GROUP}"
-)
+# Each kind of markup, with its arguments as pylatexenc spells them: { is required, [ optional and * a star.
+_TABLES = {"tabular": "[{", "tabular*": "{[{", "tabularx": "{[{", "longtable": "[{", "longtable*": "[{"}
+_TABLES |= dict.fromkeys(["deluxetable", "deluxetable*", "planotable"], "{[")
+_NOTES = {"caption": "*[{", "tablecaption": "[{", "tablecomments": "{", "tablerefs": "{", "tablenotetext": "{{"}
+_LAYOUT = {
+    **dict.fromkeys("hline tableline enddata endhead endfirsthead endfoot endlastfoot colnumbers decimals".split(), ""),
+    **dict.fromkeys("rotate centering phn phd phs".split(), ""),
+    **dict.fromkeys("label tabletypesize tablewidth tablecolumns tablenum noalign cline cmidrule".split(), "[{"),
+    **dict.fromkeys("vspace hspace phantom vphantom hphantom".split(), "*{"),
+    **dict.fromkeys("addlinespace toprule midrule bottomrule".split(), "["),
+}
+_ROW_ENDS = dict.fromkeys(["\\", "startdata", "tabularnewline", "cr"], "")
+_WHOLE_ROWS = dict.fromkeys(["tablehead", "cutinhead", "sidehead"], "{")
+_MARKS = {"tablenotemark": "{", "tablefootmark": "{", "tnote": "{", "footnotemark": "["}
+# The last argument of each of these is its text.
+_WRAPPERS = dict.fromkeys("colhead textbf textit emph mbox texttt num makecell shortstack".split(), "[{")
+_WRAPPERS |= {"multicolumn": "{{{", "multirow": "{[{[{"}
+_MOST_SPANNED = 99
+
+_OPENING = re.compile(rf"\\begin\{{(?:{'|'.join(map(re.escape, _TABLES))})\}}")
+# Comments, and the two arguments that pylatexenc cannot tell from text: \cmidrule(lr) and \\[2pt].
+_IGNORED = re.compile(r"(?<!\\)%.*|(?<=\\cmidrule)\(\w*\)|(?<=\\\\)\*?(?:\[-?[\d.]+ ?\w\w\])?")
 # Where a footnote starts, with its mark.
 _FOOTNOTE = re.compile(
     r"\\(?:tablenotetext|tablefoottext)\{([^{}]*)\}|\\item\[([^\]]*)\]|(?<![\w}$])\$\^\{?\(?([a-z*]|\\d?dagger)\)?\}?\$"
 )
-_HEADING = re.compile(rf"\\(?:cutinhead|sidehead)\s*(?P<braced>{_GROUP})")
-_LAYOUT = re.compile(
-    rf"\\(?:label|tabletypesize|tablewidth|tablecolumns|tablenum|noalign|cline|[vh]space\*?|[vh]?phantom)\s*{_GROUP}"
-    rf"|\\cmidrule(?:\(\w*\))?{_GROUP}|\\(?:addlinespace|(?:top|mid|bottom)rule){_OPTION}"
-    r"|\\(?:hline|tableline|enddata|end(?:first)?head|end(?:last)?foot|colnumbers|decimals|rotate|centering|ph[nds])\b"
-)
-_ROW_END = re.compile(r"\\\\\*?(?:\[-?[\d.]+ ?\w\w\])?|\\(?:startdata|tabularnewline|cr)\b")
-_SPAN = re.compile(rf"\\(?P<kind>multicolumn|multirow)\{{(?P<count>\d{{1,2}})\}}(?:{_GROUP}|\*)(?P<cell>{_GROUP})")
-_MARK = re.compile(r"\\(?:tablenotemark|tablefootmark|tnote|footnotemark)[{\[](?P<mark>[^\]{}]*)[\]}]")
-_WRAPPER = re.compile(rf"\\(?:colhead|textbf|textit|emph|mbox|texttt|num)(?P<braced>{_GROUP})")
-_HEAD = re.compile(rf"\\tablehead\s*(?P<braced>{_GROUP})")
 
 
 def is_latex(text: str) -> bool:
@@ -37,21 +43,34 @@ def is_latex(text: str) -> bool:
 
 def split_latex(text: str) -> dict[str, tuple[list[Line], list[Skipped]]]:
     """Return each table's lines, with its captions and notes."""
-    text, tables = _COMMENT.sub("", text.replace("\r\n", "\n")), {}
-    for opening in _OPENING.finditer(text):
-        number, end = text.count("\n", 0, opening.start()) + 1, text.find(rf"\end{{{opening['kind']}}}", opening.end())
-        if end < 0:
-            raise ValueError(f"The {opening['kind']} that begins in line {number} has no end.")
-        body = _ARGUMENTS.sub(_line_breaks, text[opening.end() : end], count=1)
+    text, tables, end = _IGNORED.sub("", text.replace("\r\n", "\n")), {}, 0
+    walker = latexwalker.LatexWalker(text, _context(), tolerant_parsing=False)
+    while opening := _OPENING.search(text, end):
+        number = walker.pos_to_lineno_colno(opening.start())[0]
+        try:
+            table, start, length = walker.get_latex_environment(opening.start())
+        except latexwalker.LatexWalkerError as error:
+            raise ValueError(f"The table that begins in line {number} has no end, or is broken: {error}") from None
+        end = start + length
         # Notes lie in the table environment round this one, or if there is none, anywhere in the file.
-        before, after = text[: opening.start()].rpartition(r"\begin{table")[2], text[end:].partition(r"\end{table}")[0]
-        notes = list(_notes([before, *(one[0] for one in _NOTE.finditer(body)), after.partition("}")[2]], number))
-        body = _LAYOUT.sub(_line_breaks, _NOTE.sub(_line_breaks, body))
-        body = _HEADING.sub(lambda heading: rf"{_unbraced(heading)} \\", body)
-        tables[f"line {number}"] = list(_lines(_HEAD.sub(_unbraced, body), number)), notes
+        before, after = text[:start].rpartition(r"\begin{table")[2], text[end:].partition(r"\end{table}")[0]
+        within = [node.latex_verbatim() for node in table.nodelist if _macro(node) in _NOTES]
+        tables[f"line {number}"] = list(_lines(table.nodelist, walker)), list(_notes([before, *within, after], number))
     if not tables:
         raise ValueError("The only LaTeX table is commented out.")
     return tables
+
+
+def _context() -> macrospec.LatexContextDb:
+    macros = _NOTES | _LAYOUT | _ROW_ENDS | _WHOLE_ROWS | _MARKS | _WRAPPERS
+    context = macrospec.LatexContextDb()
+    context.add_context_category(
+        "tables",
+        [macrospec.MacroSpec(*item) for item in macros.items()],
+        [macrospec.EnvironmentSpec(*item) for item in _TABLES.items()],
+        [macrospec.SpecialsSpec("&")],
+    )
+    return context
 
 
 def _notes(texts: list[str], number: int) -> Iterator[Skipped]:
@@ -63,33 +82,67 @@ def _notes(texts: list[str], number: int) -> Iterator[Skipped]:
                 yield Skipped(number, words, "note" if words.startswith("^") else "caption")
 
 
-def _line_breaks(found: re.Match[str]) -> str:
-    """Remove markup, but keep the count of lines."""
-    return "\n" * found[0].count("\n")
+def _rows(nodes: list[Any]) -> Iterator[list[list[Any]]]:
+    """Yield each row as the nodes of each of its cells."""
+    cells: list[list[Any]] = [[]]
+    for node in nodes:
+        if _macro(node) in _WHOLE_ROWS:
+            yield from _rows(getattr(node.nodeargd.argnlist[-1], "nodelist", []))
+        elif _macro(node) in _ROW_ENDS:
+            yield cells
+            cells = [[]]
+        elif isinstance(node, latexwalker.LatexSpecialsNode):
+            cells.append([])
+        else:
+            cells[-1].append(node)
+    yield cells
 
 
-def _unbraced(found: re.Match[str]) -> str:
-    return found["braced"][1:-1]
-
-
-def _lines(body: str, number: int) -> Iterator[Line]:
+def _lines(nodes: list[Any], walker: latexwalker.LatexWalker) -> Iterator[Line]:
     continued: dict[int, list[str]] = {}  # For each column, what a \multirow still has to fill.
-    for row in _ROW_END.split(body):
+    for row in _rows(nodes):
+        first = next((node for cell in row for node in cell if _text(node).strip()), None)
         cells: list[str] = []
-        for cell in re.split(r"(?<!\\)&", row) if row.strip() else []:
-            span, waiting = _SPAN.fullmatch(cell.strip()), continued.get(len(cells))
-            text = _cell_text(span["cell"][1:-1] if span else cell)
-            if span and span["kind"] == "multirow":
-                continued[len(cells)] = [text] * (int(span["count"]) - 1)
-            elif waiting:
+        for cell in row if first or len(row) > 1 else []:
+            text = " ".join("".join(map(_text, cell)).split())
+            if (height := _span(cell, "multirow")) > 1:
+                continued[len(cells)] = [text] * (height - 1)
+            elif waiting := continued.get(len(cells)):
                 above = waiting.pop()
                 text = text or above
-            cells += [text, *[""] * (int(span["count"]) - 1)] if span and span["kind"] == "multicolumn" else [text]
-        yield Line(number + row[: len(row) - len(row.lstrip())].count("\n"), cells)
-        number += row.count("\n")
+            cells += [text, *[""] * (_span(cell, "multicolumn") - 1)]
+        if first:
+            indent = len(first.latex_verbatim()) - len(first.latex_verbatim().lstrip())
+            yield Line(walker.pos_to_lineno_colno(first.pos + indent)[0], cells)
 
 
-def _cell_text(cell: str) -> str:
-    cell = _MARK.sub(lambda found: "^{#" + found["mark"].strip("$^") + "}", cell)
-    cell = _WRAPPER.sub(_unbraced, cell)
-    return " ".join(re.sub(r"\\([&%#_])", r"\1", cell.replace("~", " ")).split())
+def _span(cell: list[Any], macro: str) -> int:
+    """Return how many rows or columns a cell covers."""
+    counts = [_argument(node, 0).strip() for node in cell if _macro(node) == macro]
+    return min(int(counts[0]), _MOST_SPANNED) if counts and counts[0].isdecimal() else 1
+
+
+def _text(node: Any) -> str:
+    """Write a node without its layout. Mathematics and unknown macros stay, for the readers of labels and numbers."""
+    name = _macro(node)
+    if name in _LAYOUT or name in _NOTES:
+        return ""
+    if name in _ROW_ENDS:
+        return " "
+    if name in _MARKS:
+        return "^{#" + _argument(node, -1).strip("$^") + "}"
+    if name in _WRAPPERS:
+        return _argument(node, -1)
+    if hasattr(node, "nodelist"):
+        left, right = getattr(node, "delimiters", ("", ""))
+        return left + "".join(map(_text, node.nodelist)) + right
+    return name if name in ("&", "%", "#", "_") else node.latex_verbatim().replace("~", " ")
+
+
+def _argument(node: Any, position: int) -> str:
+    argument = node.nodeargd.argnlist[position]
+    return "" if argument is None else "".join(map(_text, getattr(argument, "nodelist", [argument])))
+
+
+def _macro(node: Any) -> str:
+    return getattr(node, "macroname", "")

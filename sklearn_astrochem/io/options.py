@@ -6,41 +6,27 @@ from typing import Any
 
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.io.headers import Overrides
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class Options:
-    """The arguments of `read_inventory` that bear on what cells mean."""
+    """The arguments of `read_inventory` that bear on what cells mean, each in one form."""
 
-    columns: Overrides
-    ignore: Sequence[str]
-    scale: str | None
-    decimal: str | None
-    parentheses: str | None
-    reference: Any
-    wide: str | None
-    parts: str
-    catalogue: Catalogue
-
-    @classmethod
-    def of(
-        cls,
-        columns: Overrides | None = None,
-        ignore: str | Sequence[str] = (),
-        scale: str | None = None,
-        decimal: str | None = None,
-        parentheses: str | None = None,
-        reference: Any = None,
-        wide: str | None = None,
-        parts: str = "sum",
-        catalogue: Any = None,
-    ) -> "Options":
-        """Take the arguments as a user gives them."""
-        ignored = [ignore] if isinstance(ignore, str) else ignore
-        return cls(columns or {}, ignored, scale, decimal, parentheses, reference, wide, parts, Catalogue.of(catalogue))
+    columns: Any = None
+    names: Sequence[str] | None = None
+    sheet: str | int | None = None
+    ignore: Sequence[str] = ()
+    scale: str | None = None
+    decimal: str | None = None
+    parentheses: str | None = None
+    reference: Any = None
+    wide: str | None = None
+    parts: str = "sum"
+    catalogue: Any = None
 
     def __post_init__(self) -> None:
+        self.columns, self.catalogue = dict(self.columns or {}), Catalogue.of(self.catalogue)
+        self.ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
         check_option("scale", self.scale, [None, "linear", "log"])
         check_option("decimal", self.decimal, [None, ".", ","])
         check_option("parentheses", self.parentheses, [None, "exponent", "error"])

@@ -84,7 +84,7 @@ def import_astropy(name: str) -> None:
     try:
         import astropy  # noqa: F401
     except ImportError:
-        raise ImportError(f"Reading {name} needs astropy: install this package with its 'astro' extra.") from None
+        raise ImportError(f"{name} needs astropy: install this package with its 'astro' extra.") from None
 
 
 def read_astropy(data: bytes, kind: str, name: str) -> dict[str, Any]:

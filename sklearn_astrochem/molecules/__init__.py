@@ -1,5 +1,7 @@
 """Reading molecules, and telling species and families apart."""
 
-import lazy_loader
+from sklearn_astrochem.molecules.collection import Molecules, molecule_column, read_molecules
+from sklearn_astrochem.molecules.parsing import Unreadable, parse, quiet_rdkit
+from sklearn_astrochem.molecules.species import Species
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["Molecules", "Species", "Unreadable", "molecule_column", "parse", "quiet_rdkit", "read_molecules"]

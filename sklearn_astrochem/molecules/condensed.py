@@ -138,7 +138,10 @@ def _chains(units: list[Unit]) -> Iterator[str]:
             options.append(["[C][N]", "([C][N])"])
         elif unit.symbol == "(":
             insides = list(islice(_chains(unit.inside), _MOST_READINGS))
-            options.append([form * unit.times for text in insides for form in (text, f"({text})")])
+            # A lone atom needs no bracket to be a link, so the O of NH2C(O)CN is a side group.
+            may_link = unit.times > 1 or len(unit.inside) > 1 or unit.inside[0].hydrogens
+            forms = ("{}", "({})") if may_link else ("({})",)
+            options.append([form.format(text) * unit.times for text in insides for form in forms])
         elif unit.symbol == "phenyl":
             options.append(["[C]1([CH][CH][CH][CH][CH]1)"])
         else:

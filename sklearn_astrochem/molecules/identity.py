@@ -25,12 +25,6 @@ def identify_all(items: Sequence[Any], notation: str = "smiles", n_jobs: int | N
     return [of_text[item] if isinstance(item, str) else next(others) for item in items]
 
 
-def remember(smiles: Sequence[str], species: Sequence[Species]) -> None:
-    """Bring to mind what some SMILES are, where they are about to be read again."""
-    known = dict(zip(smiles, species, strict=True))
-    _identified["smiles"].recall(smiles, lambda new: [known[text] for text in new])
-
-
 def _identify_chunk(items: Sequence[Any], notation: str) -> list[Species | str]:
     outcomes: list[Species | str] = []
     with quiet_rdkit():

@@ -24,7 +24,7 @@ def with_geometry(species: Species, geometry: str) -> Species | None:
     """Return the "E" or "Z" form of a species, or None if it does not have just those two."""
     with quiet_rdkit():
         # An imine's forms show only once its hydrogen is an atom.
-        mol = Chem.MolFromSmiles(to_smiles(species.flat))
+        mol = Chem.MolFromSmiles(to_smiles(species if species.is_isotopologue else species.flat))
         if mol is None:
             return None
         mol = Chem.AddHs(mol)

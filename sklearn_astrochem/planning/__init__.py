@@ -1,5 +1,7 @@
 """From a fitted model to a search: candidates, their ranking, and a plan for a proposal."""
 
-import lazy_loader
+from sklearn_astrochem.planning.export import write_plan
+from sklearn_astrochem.planning.plan import plan_search
+from sklearn_astrochem.planning.ranking import rank_candidates
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["plan_search", "rank_candidates", "write_plan"]

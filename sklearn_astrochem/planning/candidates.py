@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
+import pandas as pd
+
 from sklearn_astrochem.atlas.store import Atlas
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.molecules import Species, quiet_rdkit, read_molecules
+from sklearn_astrochem.molecules import Molecules, Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import count_of
 from sklearn_astrochem.molecules.editing.draft import Draft
 from sklearn_astrochem.planning.neighbours import close_neighbours, plausible_results
@@ -17,8 +20,8 @@ _MOST_BASES, _LARGEST_GROWN = 250, 14
 Rule = Callable[[Relatives], Iterator[Draft]]
 
 
-def default_candidates(inventory: Sequence[Species], atlas: Atlas) -> list[str]:
-    """Return SMILES for what an atlas lists, then the relatives of an inventory's molecules, then their neighbours."""
+def default_candidates(inventory: Sequence[Species], atlas: Atlas) -> Molecules:
+    """Return what an atlas lists, then the relatives of an inventory's molecules, then their neighbours."""
     listed = [one.smiles for one in atlas.listings]
     found = dict(zip(read_molecules(listed).per_row(), listed, strict=True))
     known = [species for species, one in zip(found, atlas.listings, strict=True) if one.year]
@@ -50,7 +53,9 @@ def default_candidates(inventory: Sequence[Species], atlas: Atlas) -> list[str]:
     if len(found) < MAX_CANDIDATES:
         found |= {one: smiles for one, smiles in close_neighbours(bases).items() if one.flat not in taken}
     entries = Catalogue.of().entries
-    return [entries[one].smiles if one in entries else smiles for one, smiles in found.items()][:MAX_CANDIDATES]
+    species = list(found)[:MAX_CANDIDATES]
+    smiles = pd.Series([entries[one].smiles if one in entries else found[one] for one in species], dtype=object)
+    return Molecules(smiles, "smiles", species, np.arange(len(species)), {})
 
 
 def _is_bare_ring(species: Species) -> bool:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pylatexenc.latexencode import unicode_to_latex
 
 from sklearn_astrochem._files import write_whole
 from sklearn_astrochem._tables import inert_csv
 from sklearn_astrochem.catalogue.names import typeset
+from sklearn_astrochem.io.typed import import_astropy
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.properties.record import LEARNED
 from sklearn_astrochem.rendering import rounded
@@ -50,10 +52,9 @@ def write_plan(plan: pd.DataFrame, path: str | os.PathLike[str], *, top: int | N
 
 
 def _ecsv(plan: pd.DataFrame) -> str:
-    try:
-        from astropy.table import Table
-    except ImportError:
-        raise ImportError("ECSV needs astropy: install this package with its 'astro' extra.") from None
+    import_astropy("ECSV")
+    from astropy.table import Table
+
     table, text = Table.from_pandas(plan.astype({"j_upper": float})), io.StringIO()
     for name, unit in _UNITS.items():
         table[name].unit = unit
@@ -121,7 +122,5 @@ def _formula(label: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    from pylatexenc.latexencode import unicode_to_latex
-
     printable = "".join(character if character.isprintable() else " " for character in text)
     return unicode_to_latex(printable, unknown_char_policy="replace", unknown_char_warning=False)

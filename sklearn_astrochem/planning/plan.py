@@ -20,7 +20,7 @@ from sklearn_astrochem.planning.candidates import default_candidates
 from sklearn_astrochem.planning.laboratory import find_catalogs
 from sklearn_astrochem.planning.observations import describe, observation_for
 from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
-from sklearn_astrochem.planning.target_list import reasons_outside
+from sklearn_astrochem.planning.standing import reasons_outside
 from sklearn_astrochem.properties.lookup import read_supplied, records_for
 from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.regression.survey import Survey, brightness_errors
@@ -135,7 +135,7 @@ class Planner:
     def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
         """Read the user's candidates, or propose some; each species comes once."""
         if molecules is None:
-            molecules, notation = default_candidates(self.known.species, self.survey.atlas), "smiles"
+            return default_candidates(self.known.species, self.survey.atlas)
         read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles")
         if not len(read):
             raise ValueError("There is no molecule to plan a search for.")
@@ -164,10 +164,10 @@ class Planner:
         }
         return plan
 
-    def order(self, molecules: Molecules, site: int, observation: Observation) -> pd.DataFrame:
-        """Return the ``smiles`` in the order of a plan at one site, with whether each is already ``detected`` there."""
+    def order(self, molecules: Molecules, site: int, observation: Observation) -> pd.Series:
+        """Say which molecules are already detected at one site, indexed by their positions in the order of a plan."""
         (table,) = self._in_parts(self._scored, molecules, {site: observation})
-        return table.sort_values(_RANKED_BY, ascending=False)[["smiles", "detected"]]
+        return table.reset_index(drop=True).sort_values(_RANKED_BY, ascending=False)["detected"]
 
     def lines_of(self, smiles: str) -> Any:
         """Return what an Observation takes for a molecule: its laboratory lines, or else its SMILES."""

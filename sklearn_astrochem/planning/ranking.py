@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,18 @@ from numpy.typing import NDArray
 
 from sklearn_astrochem.atlas.context import Context
 from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.catalogue.names import label_and_name
+from sklearn_astrochem.catalogue.names import label_and_name, naming_columns
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.forecasts.predicting import forecast_of
-from sklearn_astrochem.molecules import Molecules, read_molecules
-from sklearn_astrochem.molecules.identity import remember
-from sklearn_astrochem.planning.target_list import at_each_site, nearest_detections, places_of, target_list
+from sklearn_astrochem.molecules import Molecules, Unreadable, read_molecules
+from sklearn_astrochem.planning.standing import nearest_detections, standing
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.checked import CheckedTable, read_table
+from sklearn_astrochem.table.limits import limits_in
 from sklearn_astrochem.table.queries import query_table
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.target import MAX_LOG_COLUMN_DENSITY
 from sklearn_astrochem.table.wrapping import columns_of, inner_models, knows_its_survey, notation_of, table_reader
 
 _LEANED_ON = 3
@@ -75,7 +75,7 @@ def rank_candidates(
         Indexed by position in `molecules`, with ``smiles``, ``label``, ``name``, ``formula``, ``source`` and
         ``environment`` if the inventory has them, ``prediction``, ``std``, ``p_exceeds``,
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
-        ``detected`` (there), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
+        ``detected`` (there, as in a plan), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
         any, ``outside_domain`` and its ``reason``. ``attrs["notes"]`` says if columns are per velocity component,
         or could not be bounded.
 
@@ -93,26 +93,51 @@ def rank_candidates(
         raise ValueError(
             f"Give one value of {several[0]} for all rows. For a value in each row, use the model's predict."
         )
+    if threshold is not None and not threshold <= MAX_LOG_COLUMN_DENSITY:
+        raise ValueError(f"threshold must be log10 of a column density, such as 12, not {threshold!r}.")
     known = inventory_of(model, inventory)
     sites = known.sites.select(source, environment)
     given = read_molecules(molecules, notation, errors=errors, default=notation_of(model) or "smiles")
     if not given.species:
         raise ValueError("There is no readable molecule to rank.")
-    predict = partial(forecast_at, model, known, sites=sites, survey=survey, conditions=conditions)
-    ranking = target_list(given, known, sites, predict, threshold=threshold, catalogue=Catalogue.of(catalogue))
-    if survey is not None and ranking["std"].isna().all() and not knows_its_survey(model):
-        ranking.attrs["notes"] = [*ranking.attrs["notes"], _UNBOUNDED]
+    good = np.flatnonzero(given.codes >= 0)
+    read, fitted_survey = given.take(good), survey_of(model, known, survey)
+    forecast = forecast_at(model, known, read, sites, None if survey is None else fitted_survey, conditions)
+    names = naming_columns(read.species, Catalogue.of(catalogue))
+    columns = {
+        "smiles": read.row_smiles() * len(sites),
+        **{name: np.tile(values[read.codes], len(sites)) for name, values in names.items()},
+        **_places(known, sites, len(read)),
+        "prediction": forecast.mean,
+        "std": forecast.std,
+    }
+    if threshold is not None:
+        columns["p_exceeds"] = forecast.exceeds(threshold)
+    for name, values in standing(read.species, known, sites, fitted_survey).items():
+        columns[name] = values[:, read.codes].ravel()
+    ranking = pd.DataFrame(columns).assign(problem="").set_axis(np.tile(good, len(sites)))
+    if given.problems:
+        ranking = pd.concat([ranking, _unread(given).assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
+    ranking = ranking.sort_values("prediction", ascending=False, kind="stable")
+    ranking.attrs["notes"] = [PER_COMPONENT] if known.has_components else []
+    if survey is not None and np.isnan(forecast.std).all() and not knows_its_survey(model):
+        ranking.attrs["notes"].append(_UNBOUNDED)
     return ranking if errors == "nan" else ranking.drop(columns="problem")
 
 
 def forecast_at(
-    model: Any, known: Sightings, molecules: Molecules, sites: list[int], survey: Any, conditions: Mapping[str, Any]
+    model: Any,
+    known: Sightings,
+    molecules: Molecules,
+    sites: list[int],
+    survey: Survey | None,
+    conditions: Mapping[str, Any],
 ) -> Forecast:
     """Predict each molecule at the first site, then at the next, with the survey's limit applied once."""
     forecast = forecast_of(model, _query_at(model, known, molecules, sites, conditions))
     if survey is None or knows_its_survey(model) or np.isnan(forecast.std).all():
         return forecast
-    return survey_of(model, known, survey).apply(at_each_site(molecules, known, sites), forecast)
+    return survey.apply(_at_each_site(molecules, known, sites), forecast)
 
 
 def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
@@ -127,20 +152,38 @@ def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[in
 
 def _query_at(
     model: Any, known: Sightings, molecules: Molecules, sites: list[int], conditions: Mapping[str, Any]
-) -> pd.DataFrame:
-    """Return each molecule at each site, as the model takes it."""
+) -> Any:
+    """Return each molecule at each site: as the species themselves for our own model, and as text for any other."""
+    if isinstance(model, ColumnDensityRegressor) and not conditions:
+        return _at_each_site(molecules, known, sites)
     flags = np.array([int(one.is_isotopologue) for one in molecules.species])[molecules.codes]
-    places = places_of(known, sites, len(molecules))
-    values = {**places, "vibrational_state": 0, "isotopologue": np.tile(flags, len(sites)), **conditions}
-    smiles = molecules.row_smiles()
-    remember(smiles, molecules.per_row())  # A model takes text, and in a long list the first reading is forgotten.
-    return query_table(model, smiles * len(sites), values)
+    values = {
+        **_places(known, sites, len(molecules)),
+        "vibrational_state": 0,
+        "isotopologue": np.tile(flags, len(sites)),
+    }
+    return query_table(model, molecules.row_smiles() * len(sites), values | dict(conditions))
+
+
+def _at_each_site(molecules: Molecules, known: Sightings, sites: list[int]) -> CheckedTable:
+    """Return a table of each molecule at the first site, then at the next."""
+    repeated = molecules.take(np.tile(np.arange(len(molecules)), len(sites)))
+    return CheckedTable(_places(known, sites, len(molecules)), repeated)
+
+
+def _places(known: Sightings, sites: list[int], count: int) -> pd.DataFrame:
+    """Return the source and environment of the first site `count` times, then those of the next."""
+    return known.sites.frame().iloc[np.repeat(sites, count)].reset_index(drop=True)
+
+
+def _unread(given: Molecules) -> pd.DataFrame:
+    rows = list(given.problems)
+    texts = [value.text if isinstance(value, Unreadable) else value for value in given.values.iloc[rows]]
+    return pd.DataFrame({"smiles": texts, "problem": list(given.problems.values())}, rows)
 
 
 def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
-    """Return the survey that a model was fitted with, or else that of its table. One that is fitted stays."""
-    if isinstance(survey, Survey):
-        return survey
+    """Return the survey that a model was fitted with, or else that of its table."""
     if own := next((part.survey_ for part in inner_models(model) if hasattr(type(part), "forecast")), None):
         return own
     if np.isnan(known.values).any():
@@ -153,7 +196,8 @@ def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
 def inventory_of(model: Any, table: Any = None) -> Sightings:
     """Return the inventory of `table`, or else the one that `model` remembers."""
     if table is not None:
-        return Sightings.of(read_table(table, columns_of(model), notation_of(model)))
+        checked = read_table(table, columns_of(model), notation_of(model))
+        return replace(Sightings.of(checked), sides=limits_in(checked.frame))
     for part in inner_models(model):
         if getattr(part, "inventory_", None) is not None:
             return part.inventory_

@@ -11,25 +11,30 @@ from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import held_out_predictions
 from sklearn_astrochem.plotting.style import COLOURS, GREY, LOG_N, Display, legend, series_style
-from sklearn_astrochem.table.checked import read_table, read_target
-from sklearn_astrochem.table.limits import DETECTION, LOWER, NAMES, UPPER, limit_sides
+from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
 from sklearn_astrochem.table.sites import Sites
-from sklearn_astrochem.table.wrapping import columns_of, notation_of
+from sklearn_astrochem.table.target import read_target, refuse_limit_column, sides_of, without_sides
+from sklearn_astrochem.table.wrapping import columns_of, notation_of, with_new_places
 
 
 def _predictions(estimator: Any, X: Any, y: Any, cv: Any) -> dict[str, Any]:
     """Return the arguments of `from_predictions`."""
     table = read_table(X, columns_of(estimator), notation_of(estimator))
+    refuse_limit_column(X, y, columns_of(estimator))
     sites = Sites.of(table.frame)
     is_prefit = isinstance(cv, str) and cv == "prefit"
-    mean, std = predict_with_std(estimator, X) if is_prefit else held_out_predictions(estimator, X, y, cv=cv)
+    mean, std = (
+        predict_with_std(estimator, with_new_places(estimator, X))
+        if is_prefit
+        else held_out_predictions(estimator, X, y, cv=cv)
+    )
     tested = np.isfinite(mean)
     return {
-        "y_true": read_target(y, len(table))[tested],
+        "y_true": read_target(y, len(table)).as_y()[tested],
         "y_pred": mean[tested],
         "y_std": std[tested] if np.isfinite(std[tested]).all() else None,
         "environments": np.array(sites.names)[sites.locate(table.frame)[0]][tested],
-        "limits": [NAMES[side] for side in table.limits()[tested]],
     }
 
 
@@ -39,9 +44,9 @@ class PredictionDisplay(Display):
     Parameters
     ----------
     y_true, y_pred, y_std : array-like
-        log10 column densities; `y_std` is optional.
-    environments, limits : array-like, optional
-        The table's columns of those names.
+        log10 column densities; `y_true` may carry limits, and `y_std` is optional.
+    environments : array-like, optional
+        Each row's environment.
 
     Examples
     --------
@@ -50,14 +55,11 @@ class PredictionDisplay(Display):
     'MSE 0.05 dex²'
     """
 
-    def __init__(
-        self, y_true: Any, y_pred: Any, y_std: Any = None, *, environments: Any = None, limits: Any = None
-    ) -> None:
+    def __init__(self, y_true: Any, y_pred: Any, y_std: Any = None, *, environments: Any = None) -> None:
         self.y_true = y_true
         self.y_pred = y_pred
         self.y_std = y_std
         self.environments = environments
-        self.limits = limits
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Any, y: Any, *, cv: Any = None, ax: Any = None) -> Self:
@@ -69,24 +71,17 @@ class PredictionDisplay(Display):
 
     @classmethod
     def from_predictions(
-        cls,
-        y_true: Any,
-        y_pred: Any,
-        y_std: Any = None,
-        *,
-        environments: Any = None,
-        limits: Any = None,
-        ax: Any = None,
+        cls, y_true: Any, y_pred: Any, y_std: Any = None, *, environments: Any = None, ax: Any = None
     ) -> Self:
         """Plot predictions that you have made."""
-        return cls(y_true, y_pred, y_std, environments=environments, limits=limits).plot(ax)
+        return cls(y_true, y_pred, y_std, environments=environments).plot(ax)
 
     def plot(self, ax: Any = None, *, environment: str | None = None) -> Self:
         """Draw all rows, or those of one environment."""
-        check_consistent_length(self.y_true, self.y_pred, self.y_std, self.environments, self.limits)
-        true, predicted = np.asarray(self.y_true, float), np.asarray(self.y_pred, float)
+        check_consistent_length(self.y_true, self.y_pred, self.y_std, self.environments)
+        true, predicted = np.asarray(without_sides(self.y_true), float), np.asarray(self.y_pred, float)
         std = np.zeros(len(true)) if self.y_std is None else np.asarray(self.y_std, float)
-        sides = np.zeros(len(true), int) if self.limits is None else limit_sides(self.limits)
+        sides = sides_of(self.y_true)
         places, names = self._places()
         if environment is not None and environment not in names:
             raise ValueError(f"{environment!r} is not one of the environments {names}.")
@@ -161,13 +156,13 @@ class CoverageDisplay(Display):
         found = _predictions(estimator, X, y, cv)
         if found["y_std"] is None:
             raise ValueError("The estimator gives no error bars. Wrap it in BootstrapEnsembleRegressor.")
-        return cls.from_predictions(found["y_true"], found["y_pred"], found["y_std"], limits=found["limits"], ax=ax)
+        return cls.from_predictions(found["y_true"], found["y_pred"], found["y_std"], ax=ax)
 
     @classmethod
-    def from_predictions(cls, y_true: Any, y_pred: Any, y_std: Any, *, limits: Any = None, ax: Any = None) -> Self:
+    def from_predictions(cls, y_true: Any, y_pred: Any, y_std: Any, *, ax: Any = None) -> Self:
         """Plot the calibration of predictions that you have made."""
         expected = np.linspace(0, 0.99, 100)
-        observed = [coverage_score(y_true, y_pred, y_std, n_sigma=n, limits=limits) for n in ndtri((1 + expected) / 2)]
+        observed = [coverage_score(y_true, y_pred, y_std, n_sigma=n) for n in ndtri((1 + expected) / 2)]
         return cls(expected, np.array(observed)).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:

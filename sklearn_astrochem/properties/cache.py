@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from sklearn_astrochem._files import cache_folder, write_whole
@@ -36,8 +37,6 @@ def calculate_all(
     progress: bool = False,
 ) -> list[Calculation | str]:
     """Return the calculation for each (SMILES, method), or the reason why there is none."""
-    from joblib import Parallel, delayed
-
     if not (find_spec("tblite") and find_spec("pyscf")):
         raise ImportError("Calculations need tblite and pyscf: install this package with its 'quantum' extra.")
     folder = cache_folder() / "calculations" if cache is None else Path(cache).expanduser()

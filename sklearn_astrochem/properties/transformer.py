@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import Array, check_option
@@ -20,12 +19,11 @@ from sklearn_astrochem.properties.lookup import (
     records_for,
 )
 from sklearn_astrochem.properties.record import CONSTANTS
-from sklearn_astrochem.table.base import all_or_nothing, record_columns
-from sklearn_astrochem.table.callers import refuse_blind_use
-from sklearn_astrochem.table.limits import refuse_blind_fit
+from sklearn_astrochem.table.base import MoleculeEstimator, all_or_nothing, record_columns
+from sklearn_astrochem.table.target import refuse_limit_column
 
 
-class MolecularProperties(TransformerMixin, BaseEstimator):
+class MolecularProperties(TransformerMixin, MoleculeEstimator):
     """Turn molecules into dipole components, rotational constants and stability, with their errors.
 
     The columns are those of `molecular_properties`, but a constant that a linear molecule or an atom
@@ -77,7 +75,7 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
         read_supplied(self.supplied)
         notation = molecule_column(X, self.notation)[1]
         if y is not None:
-            refuse_blind_fit(X, "The regressor after MolecularProperties")
+            refuse_limit_column(X, y)
         record_columns(self, X)
         self.notation_ = notation
         return self
@@ -85,7 +83,6 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """Return a row of properties for each row of `X`."""
         check_is_fitted(self)
-        refuse_blind_use(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors)
         calculated = calculate_missing(molecules.species, self.cache, self.n_jobs) if self.compute else {}
         records = records_for(molecules.species, read_supplied(self.supplied), calculated)
@@ -97,9 +94,3 @@ class MolecularProperties(TransformerMixin, BaseEstimator):
         """Name the properties."""
         check_is_fitted(self)
         return np.array([*VALUES, *ERRORS], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        tags.input_tags.two_d_array = False
-        return tags

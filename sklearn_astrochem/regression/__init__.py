@@ -1,5 +1,6 @@
 """The recommended model, and the survey's limit for any other."""
 
-import lazy_loader
+from sklearn_astrochem.regression.column_density import ColumnDensityRegressor, Forecast
+from sklearn_astrochem.regression.survey_limit import SurveyLimitRegressor
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["ColumnDensityRegressor", "Forecast", "SurveyLimitRegressor"]

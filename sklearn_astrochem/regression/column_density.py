@@ -1,6 +1,6 @@
 """The recommended model: a Gaussian process over an inventory table, informed by other sources and by its survey."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +8,33 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import Array
-from sklearn_astrochem.atlas.dilution import isotope_prior
+from sklearn_astrochem._parallel import map_parts
+from sklearn_astrochem._tables import Array, refuse_rows
+from sklearn_astrochem.atlas.context import Context
+from sklearn_astrochem.atlas.dilution import check_isotope_ratios, isotope_prior, rein_in
+from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
-from sklearn_astrochem.forecasts.distribution import Forecast
+from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
-from sklearn_astrochem.regression.process import InventoryProcess, refuse_many_rows, refuse_unfit
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
-from sklearn_astrochem.table.checked import read_table, read_target
-from sklearn_astrochem.table.limits import NAMES
+from sklearn_astrochem.regression import kernel
+from sklearn_astrochem.regression.inputs import InputEncoder, Inputs
+from sklearn_astrochem.regression.posterior import Posterior
+from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.checked import CheckedTable, read_table
+from sklearn_astrochem.table.columns import ERROR
+from sklearn_astrochem.table.limits import DETECTION, NAMES
+from sklearn_astrochem.table.target import read_target
 
-MAX_JOINT_ROWS = 5_000
+MAX_ROWS, MAX_SOURCES, MAX_JOINT_ROWS = 8_000, 50, 5_000
+# A row of H2 above this log column density is the bulk of the gas.
+_LEAST_HYDROGEN = 18
+# Rows described at a time, and kernel entries computed at a time, which bound the memory of a prediction.
+_PART_ROWS, _BATCH_ENTRIES = 20_000, 200_000
+# So many rows are as much work as one new molecule.
+_ROWS_TO_A_MOLECULE = 8
+# A molecule that the atlas knows well may lie this many dex further outside the table's range.
+_ATLAS_LEEWAY = 8
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
@@ -26,8 +42,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     A Gaussian process whose terms are sized by marginal likelihood, so it needs no tuning. It starts from
     the sources in the atlas that resemble yours, and knows that a molecule which nobody has seen is fainter
-    than the table's faint edge. It uses whichever of the standard columns the table has, including ``source``,
-    ``limit`` and ``log_column_density_error``. It fits up to 8,000 rows from up to 50 sources.
+    than the table's faint edge. It uses whichever of the standard columns the table has, including ``source``
+    and ``log_column_density_error``, and the limits in `y`. It fits up to 8,000 rows from up to 50 sources.
 
     Parameters
     ----------
@@ -41,6 +57,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     isotope_ratios : dict, optional
         Ratios of main to rare isotope that you know for the source, such as ``{"13C": 45}``.
         The others start from terrestrial values (68 for 13C), and D/H is learned.
+    handle_unknown : {"error", "new"}, default="error"
+        Whether a source or environment that the training table lacks is an error, or counts as a new one.
+        The categories of a categorical column are never unknown.
     columns : dict, optional
         Your own names for columns, such as ``{"smiles": "structure", "t_rot": "Tex"}``.
     notation : {"smiles", "selfies"}, optional
@@ -76,8 +95,6 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     1.8
     """
 
-    fits_limits = True
-
     def __init__(
         self,
         embedder: Any = None,
@@ -85,6 +102,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         prior: Any = "atlas",
         survey: Any = "infer",
         isotope_ratios: Mapping[str, float] | None = None,
+        handle_unknown: str = "error",
         columns: Mapping[str, str] | None = None,
         notation: str | None = None,
         n_jobs: int | None = None,
@@ -93,6 +111,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         self.prior = prior
         self.survey = survey
         self.isotope_ratios = isotope_ratios
+        self.handle_unknown = handle_unknown
         self.columns = columns
         self.notation = notation
         self.n_jobs = n_jobs
@@ -100,25 +119,26 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an inventory table and its log10 column densities."""
-        refuse_many_rows(y)
-        table = self._training_table(X, y)
-        y = read_target(y, len(table))
-        refuse_unfit(table, self.inventory_)
+        table = self._fittable_table(X, y)
         self.embedder_ = None
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
-        self._process = InventoryProcess.fit(
-            table,
-            self.inventory_,
-            prior=self.prior,
-            survey=self.survey,
-            isotope_ratios=self.isotope_ratios,
-            embedder=None if self.embedder_ is None else FamilyEmbedder(self.embedder_),
-        )
-        self.survey_ = self._process.survey
+        known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
+        ratios, context = check_isotope_ratios(self.isotope_ratios), Context.fit(self.prior, known)
+        self.survey_ = Survey.fit(self.survey, known, context)
+        self._encoder = InputEncoder(table, known, context, embedder, ratios)
+        inputs = self._encoder.inputs(table)
+        source, excess = inputs.rows.source, known.values - inputs.prior_mean
+        # Each source has a level and a range of its own, and the last of each stands for a new source.
+        means = pd.Series(excess).where(known.sides == DETECTION).groupby(source).mean()
+        parents = pd.Series(known.values - inputs.dilution)
+        self._levels = np.append(means.fillna(means.mean()), means.mean())
+        self._lowest = np.append(parents.groupby(source).min(), parents.min())
+        self._highest = np.append(parents.groupby(source).max(), parents.max())
+        evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, known.sides)
+        self._posterior = Posterior.fit(inputs, evidence, len(known.sites.sources))
         return self
 
-    @answers_probes
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """Predict log10 column densities, and with them their standard deviations or their covariance.
 
@@ -130,15 +150,21 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table = self._query_table(X, n_jobs=self.n_jobs)
         if return_cov and len(table) > MAX_JOINT_ROWS:
             raise ValueError(f"A covariance has up to {MAX_JOINT_ROWS} rows, not {len(table)}.")
-        forecast = self._process.forecast(table, self.n_jobs)
+        forecast = self.forecast(table)
         if return_cov:
-            return forecast.mean, self._process.covariance(table, forecast)
+            return forecast.mean, self._covariance(table, forecast)
         return (forecast.mean, forecast.std) if return_std else forecast.mean
 
     def forecast(self, X: Any) -> Forecast:
         """Return the whole distribution of each prediction, which the survey's limit skews."""
         table = self._query_table(X, n_jobs=self.n_jobs)
-        return self._process.forecast(table, self.n_jobs)
+        parts, found = self._parts(table), np.empty((6, len(table)))
+        work = len(table.molecules.species) + len(table) // _ROWS_TO_A_MOLECULE
+        predicted = map_parts(self._predict_part, map(table.take, parts), n_molecules=work, n_jobs=self.n_jobs)
+        for rows, part in zip(parts, predicted, strict=True):
+            found[:, rows] = part
+        mean, std, apart, *bound = found
+        return Forecast.of(mean, std, Bound(*bound), apart)
 
     def predict_ratio(self, numerator: Any, denominator: Any) -> tuple[Array, Array]:
         """Predict log10 of the ratio of each row of one table to that row of another, with its standard deviation.
@@ -163,10 +189,10 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         for start in range(0, len(ratios), 250):
             rows = slice(start, start + 250)
             both = read_table(pd.concat([frame.iloc[rows] for frame in frames]))
-            forecast = self._process.forecast(both)
+            forecast = self.forecast(both)
             difference = np.kron([1, -1], np.eye(len(both) // 2))
             ratios[rows] = difference @ forecast.mean
-            variances[rows] = (difference @ self._process.covariance(both, forecast) * difference).sum(axis=1)
+            variances[rows] = (difference @ self._covariance(both, forecast) * difference).sum(axis=1)
         return ratios, np.sqrt(variances.clip(0))
 
     def contributions(self, X: Any) -> pd.DataFrame:
@@ -180,7 +206,19 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             physical ``conditions``, and the ``survey``'s limit.
         """
         table = self._query_table(X)
-        return self._process.contributions(table)
+        posterior = self._posterior
+        names = [kernel.LEVEL, kernel.ATLAS, kernel.TRENDS, kernel.NEIGHBOURS, kernel.ISOTOPES, kernel.CONDITIONS]
+        parts = {name: np.zeros(len(table)) for name in names}
+        for rows, inputs in self._batches(table):
+            parts[kernel.LEVEL][rows] = self._levels[inputs.rows.source]
+            parts[kernel.ATLAS][rows] = inputs.rows.atlas_mean
+            parts[kernel.ISOTOPES][rows] = inputs.dilution
+            for name, links in posterior.covariance.each_between(inputs, posterior.train):
+                parts[kernel.TERMS[name].part][rows] += links @ posterior.weights
+        forecast = self.forecast(table)
+        # What is left is the trends' prior mean, as far as it is not reined in.
+        parts[kernel.TRENDS] += forecast.free_mean - sum(parts.values())
+        return pd.DataFrame(parts | {"survey": forecast.mean - forecast.free_mean}, table.frame.index)
 
     def influences(self, X: Any, top: int = 5) -> pd.DataFrame:
         """Say which rows of the inventory each prediction leans on.
@@ -199,7 +237,16 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     def heaviest_rows(self, X: Any, top: int, *, signed: bool = True) -> tuple[NDArray[np.intp], Array]:
         """Return `influences` as arrays of training rows and weights. If `signed`, only detections that pull count."""
         table = self._query_table(X)
-        return self._process.heaviest_rows(table, top, signed=signed)
+        posterior = self._posterior
+        top, precision = min(top, len(posterior.weights)), posterior.whitener.T @ posterior.whitener
+        best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
+        for part in self._parts(table):
+            for rows, inputs in self._batches(table.take(part)):
+                weights = posterior.links(inputs) @ precision
+                sizes = np.where(self.inventory_.detected, weights, -np.inf) if signed else np.abs(weights)
+                best[part[rows]] = heaviest = _largest(sizes, top)
+                found[part[rows]] = np.take_along_axis(weights, heaviest, axis=1)
+        return best, found
 
     @property
     def resemblance_(self) -> pd.DataFrame:  # noqa: D102
@@ -214,16 +261,14 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._process.posterior.covariance
-        sizes = pd.Series(
-            np.sqrt(covariance.by_term(self._process.posterior.train).mean(axis=1)), covariance.names, name="dex"
-        )
+        covariance = self._posterior.covariance
+        sizes = pd.Series(np.sqrt(covariance.by_term(self._posterior.train).mean(axis=1)), covariance.names, name="dex")
         return sizes.drop("source")[sizes > 0].sort_values(ascending=False)
 
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._process.posterior.covariance
+        covariance = self._posterior.covariance
         shared = covariance.variances[covariance.names.index("family"), :-1, :-1]
         scale = np.sqrt(shared.diagonal())
         return pd.DataFrame(shared / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
@@ -231,7 +276,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        residual, std = self._process.posterior.residuals, self._process.posterior.residual_stds
+        residual, std = self._posterior.residuals, self._posterior.residual_stds
         z = np.where(self.inventory_.sides * residual < 0, 0, residual / std)
         table = self._training_frame().assign(predicted=self.inventory_.values - residual, std=std, z=z)
         return table.sort_values("z", key=abs, ascending=False, kind="stable")
@@ -239,13 +284,13 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        posterior, records = self._process.posterior, []
+        posterior, records = self._posterior, []
         rows = posterior.train.rows
         for code, source in enumerate(self.sites_.sources):
             counts = posterior.train.molecules.isotopes[rows.molecule] * (rows.source == code)[:, None]
-            for name, link in zip(self._process.encoder.isotopes, counts.T, strict=True):
+            for name, link in zip(self._encoder.isotopes, counts.T, strict=True):
                 if link.any():
-                    share, error = isotope_prior(name, self._process.encoder.isotope_ratios)
+                    share, error = isotope_prior(name, self._encoder.isotope_ratios)
                     log_error = error * np.sqrt(1 - np.sum((posterior.whitener @ link) ** 2))
                     records.append(
                         (source, name, 10 ** -(share + error * link @ posterior.weights), log_error, 10**-share)
@@ -255,6 +300,63 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         )
         return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
 
+    def _fittable_table(self, X: Any, y: Any) -> CheckedTable:
+        if np.ndim(y) and len(y) > MAX_ROWS:
+            raise ValueError(
+                f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. For more, use "
+                "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
+            )
+        table = self._training_table(X, y)
+        values, sides = read_target(y, len(table))
+        if sides.all():
+            raise ValueError("Every row is a limit, and at least one detection is needed.")
+        if (n_sources := len(self.sites_.sources)) > MAX_SOURCES:
+            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
+        is_bulk = (values > _LEAST_HYDROGEN) & [one.formula == "H2" for one in table.molecules.per_row()]
+        refuse_rows(is_bulk, table.labels(), "H2 is a reference, and no molecule to fit.", "has to be left out")
+        return table
+
+    def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
+        """Return the process's covariance, scaled to the forecast's variances."""
+        inputs = self._encoder.inputs(table, among_themselves=True)
+        family, doubt = inputs.molecules.family[inputs.rows.molecule], np.sqrt(inputs.rows.doubt)
+        joint = self._posterior.joint(inputs) + np.outer(doubt, doubt) * (family[:, None] == family)
+        joint += np.diag(inputs.rows.isotope_doubt)
+        scale = forecast.std / np.sqrt(joint.diagonal())
+        return joint * np.outer(scale, scale)
+
+    def _parts(self, table: CheckedTable) -> list[NDArray[np.intp]]:
+        """Check all of a query, then split it into parts that keep the rows of a molecule together."""
+        self.inventory_.sites.locate(table.frame, required=False)
+        order = np.argsort(table.molecules.codes, kind="stable")
+        return [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
+
+    def _predict_part(self, table: CheckedTable) -> Array:
+        """Return the Gaussian's moments, its variance from isotopes, and the bound."""
+        posterior, (mean, variance, apart, dilution) = self._posterior, np.zeros((4, len(table)))
+        # The terms' sizes are themselves uncertain when there are few rows to tell them.
+        widening = 1 + 2 / (len(self.inventory_.values) + 2)
+        is_isotopic = [kernel.TERMS[name].part == kernel.ISOTOPES for name in posterior.covariance.names]
+        for rows, inputs in self._batches(table):
+            links, source, dilution[rows] = posterior.links(inputs), inputs.rows.source, inputs.dilution
+            parent = self._levels[source] + inputs.prior_mean + links @ posterior.weights - inputs.dilution
+            leeway = _ATLAS_LEEWAY * (1 - inputs.rows.outside_atlas[:, 0] ** 2)
+            low, high = self._lowest[source] - leeway, self._highest[source] + leeway
+            mean[rows] = rein_in(parent, low, high) + inputs.dilution
+            variance[rows] = (
+                widening * posterior.variance(inputs, links) + inputs.rows.doubt + inputs.rows.isotope_doubt
+            )
+            if inputs.dilution.any():
+                apart[rows] = posterior.covariance.by_term(inputs)[is_isotopic].sum(axis=0) + inputs.rows.isotope_doubt
+        return np.array([mean, np.sqrt(variance), apart, *self.survey_.bound(table, dilution)])
+
+    def _batches(self, table: CheckedTable) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
+        if len(table):
+            inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self.inventory_.values))
+            for start in range(0, len(table), size):
+                rows = np.arange(start, min(start + size, len(table)))
+                yield rows, inputs[rows]
+
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)
         return (
@@ -262,3 +364,15 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             if self.inventory_.sides.any()
             else frame
         )
+
+
+def check_fittable(X: Any, y: Any) -> None:
+    """Raise the error that fitting the default model to a table would, without the work of the fit."""
+    ColumnDensityRegressor()._fittable_table(X, y)
+
+
+def _largest(values: Array, count: int) -> NDArray[np.intp]:
+    """Return the positions of each row's largest values, in order, without sorting the rest."""
+    chosen = np.sort(np.argpartition(-values, count - 1, axis=1)[:, :count], axis=1)
+    order = np.argsort(-np.take_along_axis(values, chosen, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(chosen, order, axis=1)

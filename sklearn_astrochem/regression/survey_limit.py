@@ -4,20 +4,18 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.frozen import FrozenEstimator
+from sklearn.base import clone
 
 from sklearn_astrochem.atlas.context import Context
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin, forecast_of
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, answers_probes
-from sklearn_astrochem.table.checked import read_target
-from sklearn_astrochem.table.limits import refuse_limits
-from sklearn_astrochem.table.wrapping import columns_of, handles_limits, knows_its_survey, notation_of
+from sklearn_astrochem.table.base import all_or_nothing
+from sklearn_astrochem.table.target import read_target
+from sklearn_astrochem.table.wrapping import TableWrapper, knows_its_survey
 
 
-class SurveyLimitRegressor(UncertainRegressorMixin, MetaEstimatorMixin, TableEstimator):
+class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
     """Hold another regressor's predictions for unseen molecules below what the survey could have seen.
 
     ColumnDensityRegressor does this by itself.
@@ -74,15 +72,12 @@ class SurveyLimitRegressor(UncertainRegressorMixin, MetaEstimatorMixin, TableEst
             raise ValueError("The estimator already knows the survey's limit, which would then count twice.")
         table = self._training_table(X, y)
         read_target(y, len(table))
-        if not (handles_limits(self.estimator) or isinstance(self.estimator, FrozenEstimator)):
-            refuse_limits(table.limits(), type(self.estimator).__name__)
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         if np.isnan(forecast_of(self.estimator_, X).std).all():
             raise ValueError("The estimator gives no error bars. Wrap it in BootstrapEnsembleRegressor.")
         self.survey_ = Survey.fit(self.survey, self.inventory_, Context.fit(self.prior, self.inventory_))
         return self
 
-    @answers_probes
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict log10 column densities, and with `return_std` their standard deviations."""
         forecast = self.forecast(X)
@@ -96,9 +91,3 @@ class SurveyLimitRegressor(UncertainRegressorMixin, MetaEstimatorMixin, TableEst
     def wrapped_models(self) -> list[Any]:
         """Return the model, fitted if this is."""
         return [getattr(self, "estimator_", self.estimator)]
-
-    def _columns(self) -> Mapping[str, str]:
-        return self.columns or columns_of(self.estimator)
-
-    def _notation(self) -> str | None:
-        return self.notation or notation_of(self.estimator)

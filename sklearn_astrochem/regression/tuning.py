@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg
 from scipy.optimize import minimize
+from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.likelihood import Evidence, gaussian_stand_ins, whiten
@@ -152,8 +153,6 @@ def fit_covariance(inputs: Inputs, evidence: Evidence, n_sources: int) -> Covari
         found = minimize(cost, steps, stand_ins, "L-BFGS-B", jac=True, bounds=bounds, options=options)
         steps = found.x
     if found.nit >= MAX_ITERATIONS:
-        from sklearn.exceptions import ConvergenceWarning
-
         message = f"The kernel's sizes did not settle in {MAX_ITERATIONS} iterations, so error bars may be off."
         warnings.warn(message, ConvergenceWarning, stacklevel=6)
     return Covariance(names, parameters.variances(steps))

@@ -38,9 +38,9 @@ def shortlist(planner: Planner, molecules: Molecules, observations: dict[int, An
     if len(molecules) <= most:
         return molecules
     site = _by_detections(planner, observations)[0]
-    order = planner.order(molecules, site, observations[site][0])
-    detected, sought = order["smiles"][order["detected"]], order["smiles"][~order["detected"]]
-    return planner.candidates([*detected.head(most // 2), *sought][:most], "smiles")
+    is_detected = planner.order(molecules, site, observations[site][0])
+    detected, sought = is_detected.index[is_detected], is_detected.index[~is_detected]
+    return molecules.take(np.concatenate([detected[: most // 2], sought])[:most])
 
 
 def sections_of(plan: pd.DataFrame, planner: Planner, observations: dict[int, Any]) -> list[Section]:

@@ -44,7 +44,7 @@ def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings) -
 
     The second test is needed because the faintest of any numbers, even random ones, lie below the mean of the rest.
     """
-    rows = pd.DataFrame({"y": y.to_numpy(), "site": inventory.site, "family": molecule_groups(X, "family")})
+    rows = pd.DataFrame({"y": inventory.values, "site": inventory.site, "family": molecule_groups(X, "family")})
     rows[["mean", "std", "plain", "ordered"]] = np.nan
     rows["is_rare"] = [one.is_isotopologue for one in inventory.species_of(slice(None))]
     detected = inventory.is_measured

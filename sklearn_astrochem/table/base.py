@@ -11,16 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem.table.callers import is_held_out, refuse_blind_use, refuse_unscored_search
-from sklearn_astrochem.table.checked import (
-    CheckedTable,
-    check_named_columns,
-    read_table,
-    refuse_bad_target,
-    refuse_near_names,
-)
-from sklearn_astrochem.table.limits import NAMES, refuse_lost_limits
+from sklearn_astrochem._tables import check_option
+from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
 from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.target import refuse_bad_target, refuse_limit_column
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -39,24 +33,11 @@ def all_or_nothing(fit: Method) -> Method:
     return cast(Method, guarded)
 
 
-def answers_probes(predict: Method) -> Method:
-    """Make a `predict` of tables give NaN for one row of zeros, with which MAPIE tests that a model is fitted."""
-
-    @wraps(predict)
-    def guarded(self: Any, X: Any, *args: Any, **options: Any) -> Any:
-        is_probe = isinstance(X, np.ndarray) and X.dtype == float and X.shape == (1, getattr(self, "n_features_in_", 0))
-        if is_probe and not X.any() and getattr(self, "inventory_", None) is not None:
-            return np.array([np.nan])
-        return predict(self, X, *args, **options)
-
-    return cast(Method, guarded)
-
-
 def record_columns(estimator: Any, X: Any) -> None:
-    """Set the attributes by which scikit-learn knows what an estimator was fitted on."""
+    """Set ``feature_names_in_``. There is no ``n_features_in_``, which would promise to take that many numbers."""
     names = list(getattr(X, "columns", [getattr(X, "name", None)]))
     vars(estimator).pop("feature_names_in_", None)
-    estimator.n_features_in_ = len(names)
+    vars(estimator).pop("n_features_in_", None)
     if all(isinstance(name, str) for name in names):
         estimator.feature_names_in_ = np.array(names, dtype=object)
 
@@ -66,27 +47,34 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**30))
 
 
-class TableEstimator(BaseEstimator):
+class MoleculeEstimator(BaseEstimator):
+    """An estimator that takes molecules, and no array of numbers."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+class TableEstimator(MoleculeEstimator):
     """An estimator with the parameters `columns` and `notation`."""
 
     columns: Mapping[str, str] | None
     notation: str | None
-    passes_limits_on = False
 
     def _training_table(self, X: Any, y: Any = None, **options: Any) -> CheckedTable:
         """Read `X` for fitting, and remember its columns, notation and inventory."""
         check_named_columns(X, self._columns())
-        if y is not None:
-            refuse_lost_limits(X, self._limit_column())
+        check_option("handle_unknown", self._handle_unknown(), ["error", "new"])
         table = read_table(X, self._columns(), self._notation(), **options)
         if not table.molecules.species:
             raise ValueError(f"{type(self).__name__} needs at least one row to fit, but the table is empty.")
-        refuse_bad_target(y, len(table))
+        if y is not None:
+            refuse_bad_target(y, len(table))
+        refuse_limit_column(X, y, self._columns())
         record_columns(self, X)
         self._standard_names = list(map(str, table.frame.columns))
-        if (sides := table.limits()).any():
-            refuse_unscored_search(sides)
-            table.frame["limit"] = [NAMES[side] for side in sides]
         self.notation_ = table.molecules.notation
         readable, good = table.readable()
         self.inventory_ = Sightings.of(readable, None if y is None else np.asarray(y)[good])
@@ -96,26 +84,18 @@ class TableEstimator(BaseEstimator):
     def _query_table(self, X: Any, **options: Any) -> CheckedTable:
         """Read `X` after fitting; bare molecules are in the notation seen then."""
         check_is_fitted(self)
-        if not self.passes_limits_on:
-            refuse_blind_use(X, self._limit_column())
         table = read_table(X, self._columns(), self._notation(), fitted_notation=self.notation_, **options)
         refuse_near_names(table.frame, self._standard_names)
-        if is_held_out():
+        if self._handle_unknown() == "new":
             return replace(table, frame=self.sites_.with_new_places(table.frame))
         return table
 
     def _columns(self) -> Mapping[str, str]:
         return self.columns or {}
 
-    def _limit_column(self) -> str:
-        return self._columns().get("limit", "limit")
+    def _handle_unknown(self) -> str:
+        return getattr(self, "handle_unknown", "error")
 
     def _notation(self) -> str | None:
         """Return the notation set here or on the embedder."""
         return self.notation or getattr(getattr(self, "embedder", None), "notation", None)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array = False
-        return tags

@@ -1,6 +1,5 @@
-"""The `limit` column, which marks rows whose value is a bound and not a detection."""
+"""How a table's columns mark the rows whose value is a bound and not a detection."""
 
-import json
 import re
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import as_pandas, find_column, refuse_rows, tidy_name
+from sklearn_astrochem._tables import refuse_rows, tidy_name
 from sklearn_astrochem.table.columns import COLUMNS
 
 UPPER, DETECTION, LOWER = -1, 0, 1
@@ -21,7 +20,6 @@ SPELLINGS = {
     **dict.fromkeys(["lower", "lower limit", "ll", ">", ">=", "≥", "≳"], LOWER),
     **dict.fromkeys(["none", "", "-", "=", "~", "d", "detection", "detected"], DETECTION),
 }
-_REMEMBERED = "each row's molecule and side"
 FLAGS = dict.fromkeys(["true", "yes", "y", "t", "1", "x"], 1) | dict.fromkeys(["false", "no", "n", "f", "0"], 0)
 
 
@@ -55,70 +53,11 @@ def limit_sides(marks: Any, header: str = "limit") -> NDArray[np.int_]:
     return sides.astype(int)
 
 
-def limits_in(X: Any, column: str = "limit") -> NDArray[np.int_]:
-    """Return the side of each row of `X`, from `column` and any other such as ``upper_limit`` or ``detected``."""
-    X = as_pandas(X)
-    sides = np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), dtype=int)
-    if not isinstance(X, pd.DataFrame):
-        return sides
-    named = find_column(X, column)
-    for label in X.columns:
-        if label == named or is_limit_header(tidy_name(label)):
-            marked = limit_sides(X[label], str(label))
-            refuse_rows(marked * sides < 0, X[label], f"The {label} column contradicts another.", "is the other side")
-            sides = np.where(marked == DETECTION, sides, marked)
-    return sides
+def limit_columns(frame: pd.DataFrame, named: Any = None) -> list[Any]:
+    """Return the column `named`, and any other such as ``limit``, ``upper_limit`` or ``detected``."""
+    return [label for label in frame.columns if label == named or is_limit_header(tidy_name(label))]
 
 
-def remember_limits(X: pd.DataFrame) -> None:
-    """Note the limits in a table's ``attrs``, which stay with any of its columns, as in a ColumnTransformer."""
-    if (sides := limits_in(X)).any():
-        rows = zip(X.index.tolist(), X.filter(["smiles", "selfies"]).iloc[:, 0], sides.tolist(), strict=True)
-        # One string, since pandas copies attrs at every step.
-        X.attrs[_REMEMBERED] = json.dumps(list(rows))
-
-
-def has_limits(X: Any, column: str = "limit") -> bool:
-    """Whether a table has a limit, or had one before it lost the column that says so."""
-    return bool(limits_in(X, column).any()) or _has_lost_limits(X, column)
-
-
-def _has_lost_limits(X: Any, column: str) -> bool:
-    """Whether these are rows of a loaded table, under their first index, with limits but no column to mark those."""
-    if not isinstance(X, pd.DataFrame | pd.Series) or _REMEMBERED not in X.attrs:
-        return False
-    frame = pd.DataFrame(X)
-    if find_column(frame, column) is not None or any(is_limit_header(tidy_name(label)) for label in frame.columns):
-        return False
-    loaded = pd.DataFrame(json.loads(X.attrs[_REMEMBERED]), columns=["row", "molecule", "side"]).set_index("row")
-    frame = frame.set_axis(frame.index.to_flat_index())
-    frame = frame[frame.index.isin(loaded.index)]
-    loaded = loaded.loc[frame.index]
-    is_same = any(values.tolist() == loaded["molecule"].tolist() for _, values in frame.items())
-    return is_same and bool(loaded["side"].any())
-
-
-def refuse_lost_limits(X: Any, column: str = "limit") -> None:
-    """Stop where rows that were loaded as limits have come without their column."""
-    if _has_lost_limits(X, column):
-        raise ValueError(
-            "Some of these rows were loaded as limits, but their limit column is missing, which would have "
-            "limits fitted as detections or scored as values. Keep that column, or leave those rows out."
-        )
-
-
-def refuse_blind_fit(X: Any, who: str) -> None:
-    """Stop a transformer of molecules whose numbers would lead to limits being fitted as detections."""
-    refuse_limits(limits_in(X), who)
-    refuse_lost_limits(X)
-
-
-def refuse_limits(sides: NDArray[np.int_], who: str) -> None:
-    """Stop a model that would fit a limit as if it were a detection."""
-    refuse_rows(
-        sides,
-        np.where(sides == UPPER, "upper", "lower"),
-        f"{who} would have limits fitted as detections. Use ColumnDensityRegressor, "
-        "which treats them as limits, or leave these rows out.",
-        "marks a limit",
-    )
+def limits_in(frame: pd.DataFrame) -> NDArray[np.int_]:
+    """Return each row's side from the ``limit`` column of a standard table, if it has one."""
+    return limit_sides(frame["limit"]) if "limit" in frame else np.zeros(len(frame), int)

@@ -12,6 +12,7 @@ from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.limits import DETECTION, UPPER
 from sklearn_astrochem.table.sites import Sites
+from sklearn_astrochem.table.target import sides_of, without_sides
 
 PER_COMPONENT = "Some species have several rows in one place, so each column is per component, and not their sum."
 
@@ -40,6 +41,7 @@ class Sightings:
         """Summarise a table in plain lists and arrays, which skops can store."""
         sites, molecules = Sites.of(table.frame), table.molecules
         has_values = y is not None and np.size(y) == len(table)
+        cells = np.ravel(y) if has_values else np.full(len(table), np.nan)
         return cls(
             species=molecules.species,
             sites=sites,
@@ -47,10 +49,8 @@ class Sightings:
             site=sites.locate(table.frame)[0],
             labels=table.labels().tolist(),
             smiles=molecules.row_smiles(),
-            values=np.array(pd.to_numeric(np.ravel(y), errors="coerce"), float)
-            if has_values
-            else np.full(len(table), np.nan),
-            sides=table.limits(),
+            values=np.array(pd.to_numeric(without_sides(cells), errors="coerce"), float),
+            sides=sides_of(cells),
             is_excited=table.numbers("vibrational_state", 0) > 0,
             t_rot=table.numbers("t_rot"),
             line_width=table.numbers("line_width"),

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,14 @@ UNKNOWN = -1
 # In place of a name, this asks about a source or an environment that the inventory lacks.
 NEW = "(new)"
 UNNAMED = "unnamed"
-ALL_PLACES = "names of places"  # a key of DataFrame.attrs
 
 
 @dataclass(frozen=True)
 class Sites:
     """The (source, environment) pairs of an inventory, in order of first appearance.
 
-    Letter case does not matter, and a name is empty where the table gives none. `expected` has the names in
-    a loaded table's ``attrs`` and in categorical columns: a fold keeps those, even if it has no row of one.
+    Letter case does not matter, and a name is empty where the table gives none. `expected` has the
+    categories of categorical columns, which a fold keeps even if it has no row of one.
     """
 
     pairs: list[tuple[str, str]]
@@ -42,7 +41,6 @@ class Sites:
             pairs.setdefault((first, place_key(environment)), (first, environment))
         categorical = frame.filter(["source", "environment"]).select_dtypes("category")
         expected = [place_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
-        expected += map(place_key, frame.attrs.get(ALL_PLACES, "").splitlines())
         return cls(list(pairs.values()), expected)
 
     @property
@@ -81,7 +79,8 @@ class Sites:
                 name, cause = error.args
                 problems += [(int(row), name, cause) for row in np.flatnonzero(codes == code)]
         if problems:
-            raise row_error(f"Cannot place every row. The inventory's environments are {self.names}.", sorted(problems))
+            advice = f"For a new one, write {NEW!r} or set handle_unknown='new'."
+            raise row_error(f"Cannot place every row among the environments {self.names}. {advice}", sorted(problems))
         return located[codes, 0], located[codes, 1]
 
     def select(self, source: str | None, environment: str | Sequence[str] | None) -> list[int]:
@@ -116,11 +115,12 @@ class Sites:
 
     def with_new_places(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Return a table in which NEW stands for each source or environment that the inventory lacks."""
-        frame = frame.copy()
-        for column, names in self.frame().items():
-            if column in frame:
-                known = {"", *map(place_key, names)}
-                frame[column] = [text if place_key(text) in known else NEW for text in text_column(frame, column)]
+        named = [place_key(name) for pair in _pairs(frame)[1] for name in pair if name]
+        site, source = replace(self, expected=named).locate(frame, required=False)
+        for column, found in [("source", source), ("environment", site)]:
+            names = text_column(frame, column)
+            if (is_new := (found == UNKNOWN) & (names != "")).any():
+                frame = frame.assign(**{column: np.where(is_new, NEW, names)})
         return frame
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:

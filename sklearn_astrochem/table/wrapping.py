@@ -4,56 +4,41 @@ An estimator of ours, or of yours, takes part by declaring any of these:
 
 ``wrapped_models()``
     The models that make its predictions: fitted ones if it is fitted.
-``fits_limits = True``
-    It treats the rows that a ``limit`` column marks as limits.
 ``only_passes_on = True``
     Its predictions are those of its one wrapped model.
 ``forecast(X)``
     Its predictions as a Forecast, with whatever the survey's limit has to say already in them.
 """
 
-from collections.abc import Iterator
-from functools import singledispatch
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from sklearn.base import MetaEstimatorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
+from sklearn_astrochem._tables import as_pandas, find_column
 from sklearn_astrochem.table.base import TableEstimator
-from sklearn_astrochem.table.limits import limits_in, refuse_lost_limits
+from sklearn_astrochem.table.sites import NEW
 
 
-@singledispatch
 def wrapped_models(model: Any) -> list[Any]:
-    """Return the models directly inside one. For scikit-learn's own wrappers, that is registered below."""
+    """Return the models directly inside one: fitted ones if it is fitted."""
     if hasattr(type(model), "wrapped_models"):
         return model.wrapped_models()
+    if isinstance(model, Pipeline):
+        return [step for _, step in model.steps]
+    if isinstance(model, FrozenEstimator):
+        return [model.estimator]
+    if isinstance(model, TransformedTargetRegressor):
+        return [getattr(model, "regressor_", model.regressor)]
+    if isinstance(model, VotingRegressor | StackingRegressor):
+        return getattr(model, "estimators_", None) or [one for _, one in model.estimators if one != "drop"]
     return [getattr(model, "best_estimator_", model.estimator)] if is_search(model) else []
-
-
-@wrapped_models.register
-def _(model: Pipeline) -> list[Any]:
-    return [step for _, step in model.steps]
-
-
-@wrapped_models.register
-def _(model: FrozenEstimator) -> list[Any]:
-    return [model.estimator]
-
-
-@wrapped_models.register
-def _(model: TransformedTargetRegressor) -> list[Any]:
-    return [getattr(model, "regressor_", model.regressor)]
-
-
-@wrapped_models.register(VotingRegressor)
-@wrapped_models.register(StackingRegressor)
-def _(model: Any) -> list[Any]:
-    return getattr(model, "estimators_", None) or [one for _, one in model.estimators if one != "drop"]
 
 
 def is_search(model: Any) -> bool:
@@ -80,25 +65,25 @@ def columns_of(model: Any) -> dict[str, str]:
     return dict(next(filter(None, told), {}))
 
 
-def limits_for(model: Any, X: Any) -> NDArray[np.int_]:
-    """Return each row's side, from the limit column as `model` knows it."""
-    column = columns_of(model).get("limit", "limit")
-    refuse_lost_limits(X, column)
-    return limits_in(X, column)
+def with_new_places(model: Any, X: Any) -> Any:
+    """Return held-out rows with each source or environment that a fitted model lacks marked as a new one."""
+    reader, X = table_reader(model), as_pandas(X)
+    if reader is None or not isinstance(X, pd.DataFrame):
+        return X
+    check_is_fitted(reader)
+    labels = {name: find_column(X, columns_of(model).get(name, name)) for name in ("source", "environment")}
+    places = pd.DataFrame({name: X[label].to_numpy() for name, label in labels.items() if label is not None})
+    X = X.copy()
+    for name, values in reader.sites_.with_new_places(places).items():
+        if (values == NEW).any():
+            X[labels[name]] = values.to_numpy()
+    return X
 
 
 def notation_of(model: Any) -> str | None:
     """Return the notation that `model` was told to expect, if any."""
     parts = (one for part in inner_models(model) for one in (part, getattr(part, "embedder", None)))
     return next(filter(None, (getattr(part, "notation", None) for part in parts)), None)
-
-
-def handles_limits(model: Any) -> bool:
-    """Whether every regressor in `model` fits limits as limits. The last estimator of a stack never does."""
-    if getattr(type(model), "fits_limits", False):
-        return True
-    parts = wrapped_models(model)[-1:] if isinstance(model, Pipeline) else wrapped_models(model)
-    return bool(parts) and all(map(handles_limits, parts)) and not isinstance(model, StackingRegressor)
 
 
 def knows_its_survey(model: Any) -> bool:
@@ -110,3 +95,18 @@ def refuse_frozen(model: Any) -> None:
     """Refuse a regressor that cannot be fitted again, where rows have to be held out from it."""
     if any(isinstance(part, FrozenEstimator) and hasattr(part, "predict") for part in inner_models(model)):
         raise ValueError("A frozen regressor cannot be fitted again, so no row would be held out from it.")
+
+
+class TableWrapper(MetaEstimatorMixin, TableEstimator):
+    """An estimator round another, from which it takes whatever it is not told itself about reading the table."""
+
+    estimator: Any
+
+    def _columns(self) -> Mapping[str, str]:
+        return self.columns or columns_of(self.estimator)
+
+    def _notation(self) -> str | None:
+        return self.notation or notation_of(self.estimator)
+
+    def _handle_unknown(self) -> str:
+        return getattr(table_reader(self.estimator), "handle_unknown", "error")

@@ -7,21 +7,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.molecules import Species, molecule_column, read_molecules
-from sklearn_astrochem.table.base import all_or_nothing, draw_seed, record_columns
-from sklearn_astrochem.table.callers import refuse_blind_use
-from sklearn_astrochem.table.limits import refuse_blind_fit
+from sklearn_astrochem.table.base import MoleculeEstimator, all_or_nothing, draw_seed, record_columns
+from sklearn_astrochem.table.target import refuse_limit_column
 from sklearn_astrochem.vicgae.encoder import Encoder, shipped_encoder
 
 _LEARNING_RATES = {"finetune": 2e-4, "scratch": 4e-3}
 
 
-class VICGAETransformer(TransformerMixin, BaseEstimator):
+class VICGAETransformer(TransformerMixin, MoleculeEstimator):
     """Embed molecules with a GRU autoencoder on SELFIES.
 
     Every spelling and Lewis form of a species gives the same vector, and an
@@ -108,7 +107,7 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
         check_scalar(self.batch_size, "batch_size", Integral, min_val=1)
         self.notation_ = molecule_column(X, self.notation)[1]
         if y is not None:
-            refuse_blind_fit(X, "The regressor after VICGAETransformer")
+            refuse_limit_column(X, y)
         record_columns(self, X)
 
         start = None
@@ -129,7 +128,6 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Return one vector for each row of `X`, in the notation seen in `fit` unless it names its own."""
         check_is_fitted(self)
-        refuse_blind_use(X)
         molecules = read_molecules(X, self.notation, default=self.notation_, errors=self.errors, n_jobs=self.n_jobs)
         return molecules.spread(self.embed(molecules.species))
 
@@ -183,7 +181,5 @@ class VICGAETransformer(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        tags.input_tags.two_d_array = False
         tags.transformer_tags.preserves_dtype = []
         return tags

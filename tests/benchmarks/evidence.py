@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.model_selection import KFold
 
 from sklearn_astrochem import ColumnDensityRegressor
-from sklearn_astrochem.datasets import fetch_orion_kl, load_tmc1, make_inventory
+from sklearn_astrochem.datasets import fetch_orion_kl, limits_of, load_tmc1, make_inventory, values_of, with_limits
 from sklearn_astrochem.model_selection import MoleculeKFold
 from sklearn_astrochem.table.columns import CONDITIONS
 
@@ -23,10 +23,10 @@ def summary(parts):
 
 
 def three_ways(X, y, query, truth):
-    detected = (X["limit"] == "none").to_numpy()
+    detected = (limits_of(y) == "none").to_numpy()
     yield errors("limits", X, y, query, truth)
     yield errors("dropped", X[detected], y[detected], query, truth)
-    yield errors("as values", X.assign(limit="none"), y, query, truth)
+    yield errors("as values", X, values_of(y), query, truth)
 
 
 def synthetic_limits(seeds):
@@ -42,10 +42,10 @@ def tmc1_limits(seeds):
     """Hide the weakest third of TMC-1 behind a limit at that third's upper edge, and predict all of each fold."""
     X, y = load_tmc1(return_X_y=True)
     bound, parts = y.quantile(1 / 3), []
-    hidden = X.assign(limit=np.where(y < bound, "upper", "none"))
+    hidden = with_limits(y.clip(lower=bound), np.where(y < bound, "upper", "none"))
     for seed in seeds:
         for train, test in MoleculeKFold(shuffle=True, random_state=seed).split(X):
-            parts += three_ways(hidden.iloc[train], y.clip(lower=bound).iloc[train], X.iloc[test], y.iloc[test])
+            parts += three_ways(X.iloc[train], hidden.iloc[train], X.iloc[test], y.iloc[test])
     return summary(parts).drop(columns="correlation")
 
 

@@ -100,7 +100,9 @@ def test_a_label_is_parsed_into_its_parts():
 
 def test_every_published_label_is_right(orion, data_file):
     atlas = pd.read_csv(data_file("atlas.csv"), keep_default_na=False)
-    for table in (load_tmc1(limits=True).data, atlas, orion[0]):
+    with pytest.raises(ValueError, match="which isomer"):
+        resolve_labels(["C3H6"])  # It names propylene and cyclopropane.
+    for table in (load_tmc1(limits=True).data, atlas[atlas["species"] != "C3H6"], orion[0]):
         assert read_molecules(resolve_labels(table["species"])).per_row() == read_molecules(table).per_row()
 
 
@@ -150,3 +152,11 @@ def test_own_rows():
     for label, message in [("HCN", "does not have the formula"), ("water", "already the label or name of H2O")]:
         with pytest.raises(ValueError, match=message):
             load_catalogue(pd.DataFrame({"label": [label], "smiles": ["C1CCOC1"]}))
+
+
+@pytest.mark.parametrize(
+    ("label", "smiles"),
+    [("n-C3H7SH", "CCCS"), ("i-C3H7NH2", "CC(C)N"), ("t-C4H9OH", "CC(C)(C)O"), ("NH2C(O)CHO", "NC(=O)C=O")],
+)
+def test_alkyl_prefixes_and_bracketed_oxygen_outside_the_catalogue(label, smiles):
+    assert read_molecules(resolve_labels([label])).species == read_molecules([smiles]).species

@@ -5,7 +5,15 @@ import threading
 
 import pytest
 
-from sklearn_astrochem.datasets import check_inventory, fetch_orion_kl, load_tmc1, loaders, make_inventory
+from sklearn_astrochem.datasets import (
+    check_inventory,
+    fetch_orion_kl,
+    limits_of,
+    load_tmc1,
+    loaders,
+    make_inventory,
+    values_of,
+)
 
 MADE_UP = b"Environment,Molecule,SMILES,T_rot,N_tot,v_lsr,dv,Isotopologue,Excited State\nA,CH4,C,9,1e12,1,2,0,0\n"
 
@@ -72,8 +80,8 @@ def test_tmc1_is_clean_and_credited():
 
 @pytest.mark.parametrize(("options", "rows"), [({}, 171), ({"limits": True}, 179), ({"edition": 2021}, 79)])
 def test_tmc1_editions(options, rows):
-    X = load_tmc1(**options).data
-    assert (len(X), "limit" in X, "C4O" in set(X["species"])) == (rows, "limits" in options, "limits" in options)
+    X, y = load_tmc1(**options, return_X_y=True)
+    assert (len(X), y.dtype == object, "C4O" in set(X["species"])) == (rows, "limits" in options, "limits" in options)
 
 
 def test_lee_table_as_printed(data_file):
@@ -86,7 +94,11 @@ def test_synthetic_inventory():
     options = {"n_sources": 2, "n_environments": 2, "limit_fraction": 0.3, "noise": (0.05, 0.3), "random_state": 1}
     dataset = make_inventory(200, **options)
     assert dataset.frame.equals(make_inventory(200, **options).frame)
-    limited = dataset.data["limit"] == "upper"
+    limited = limits_of(dataset.target) == "upper"
     assert 0.25 < limited.mean() < 0.35
-    assert (dataset.target - dataset.truth)[limited].mean() > 0.3
-    assert 0.9 < ((dataset.target - dataset.truth) / dataset.data["log_column_density_error"])[~limited].std() < 1.1
+    assert (values_of(dataset.target) - dataset.truth)[limited].mean() > 0.3
+    assert (
+        0.9
+        < ((values_of(dataset.target) - dataset.truth) / dataset.data["log_column_density_error"])[~limited].std()
+        < 1.1
+    )

@@ -5,6 +5,7 @@ import selfies
 from sklearn.feature_extraction.text import CountVectorizer
 
 from sklearn_astrochem import ConditionImputer, PhysicalFeatureUnion, VICGAETransformer
+from sklearn_astrochem.datasets import with_limits
 from tests.helpers import query
 
 TABLE = query(
@@ -93,5 +94,5 @@ def test_imputer_borrows_within_the_environment_and_says_from_whom():
 
 
 def test_non_detections_lend_nothing():
-    imputer = ConditionImputer(1).fit(query("CO", "CC#N", t_rot=[999, 20], limit=["upper", ""]))
+    imputer = ConditionImputer(1).fit(query("CO", "CC#N", t_rot=[999, 20]), with_limits([13, 13], ["upper", ""]))
     assert imputer.transform(["CO"])["t_rot"][0] == pytest.approx(20)

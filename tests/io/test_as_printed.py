@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_astrochem import ColumnDensityRegressor
-from sklearn_astrochem.datasets import read_candidates, read_inventory
+from sklearn_astrochem.datasets import limits_of, read_candidates, read_inventory, values_of, with_limits
 from sklearn_astrochem.molecules import Species
 
 H = "Molecule,SMILES,N"
@@ -51,14 +51,14 @@ def read(tmp_path):
 
 
 def assert_read(dataset, y, **columns):
-    np.testing.assert_allclose(dataset.target, y, atol=0.006)
+    np.testing.assert_allclose(values_of(dataset.target), y, atol=0.006)
     for name, wanted in columns.items():
         if wanted is None:
-            assert name not in dataset.data
+            assert name not in dataset.frame
         elif name == "smiles":
-            assert list(map(Species.from_smiles, dataset.data[name])) == list(map(Species.from_smiles, wanted))
+            assert list(map(Species.from_smiles, dataset.frame[name])) == list(map(Species.from_smiles, wanted))
         else:
-            assert dataset.data[name].tolist() == pytest.approx(wanted, nan_ok=True)
+            assert dataset.frame[name].tolist() == pytest.approx(wanted, nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_the_reading_is_shown(read):
 def test_a_lone_conformer_is_taken_for_the_whole_with_a_word(read):
     assert "taken for all of HCOOH" in str(read("Molecule,N\nt-HCOOH,1e13").reading)
     with pytest.warns(UserWarning, match="t-HCOOH"):
-        assert read("Molecule,N\nt-HCOOH,1e13\ncis-HCOSH,1e12", return_X_y=True)[0]["limit"].tolist() == [
+        assert limits_of(read("Molecule,N\nt-HCOOH,1e13\ncis-HCOSH,1e12", return_X_y=True)[1]).tolist() == [
             "none",
             "lower",
         ]
@@ -259,7 +259,10 @@ def test_candidates(tmp_path, text, smiles):
 
 @pytest.mark.parametrize(("name", "marks"), [("upper_limit", [0, 1]), ("l_N", ["", "<"]), ("detected", [True, False])])
 def test_estimators_see_limits_under_other_names(name, marks):
-    model = ColumnDensityRegressor().fit(pd.DataFrame({"smiles": ["CO", "C#N"], name: marks}), [14, 12])
+    X = pd.DataFrame({"smiles": ["CO", "C#N"], name: marks})
+    with pytest.raises(ValueError, match=f"with_limits.*{name}"):
+        ColumnDensityRegressor().fit(X, [14, 12])
+    model = ColumnDensityRegressor().fit(X, with_limits([14, 12], X[name]))
     assert model.inventory_.detected.tolist() == [True, False]
 
 
@@ -313,5 +316,16 @@ def test_a_known_inventory_is_read_exactly_or_not_at_all(
         )
     else:
         assert_read(dataset, y, species=labels)
-        has_cause = list(dataset.data.get("limit", ["none"] * len(y))) == [("none", "upper")[row[2]] for row in rows]
+        has_cause = list(limits_of(dataset.target)) == [("none", "upper")[row[2]] for row in rows]
     assert has_cause
+
+
+def test_latex_cells_may_nest_to_any_depth(read):
+    head = r"Molecule & \shortstack{$N$ \\ (cm$^{-2}$)}"
+    rows = r"\multirow{2}{*}{\textbf{\emph{\mbox{\textit{HCN}}}}} & 1e13 \\[2pt] \cmidrule(lr){1-2} & 1e12"
+    assert_read(read(rf"\begin{{tabular}}{{lc}} {head} \\ {rows} \end{{tabular}}"), [13, 12], species=["HCN", "HCN"])
+
+
+def test_unclosed_mathematics_cannot_swallow_a_row(read):
+    with pytest.raises(ValueError, match="begins in line 1"):
+        read("\\begin{tabular}{lcc}\nMolecule & N & Note \\\\\nHCN & 1e13 & $a \\\\\nCS & 1e12 & b\n\\end{tabular}")

@@ -9,7 +9,7 @@ from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_astrochem.datasets import check_inventory, read_candidates, read_inventory
+from sklearn_astrochem.datasets import check_inventory, limits_of, read_candidates, read_inventory, values_of
 from sklearn_astrochem.io.numbers import NumberError, read_number
 
 CLEAN = """species,smiles,Region,Tex (K),N (cm-2)
@@ -190,7 +190,7 @@ def test_excel_is_read_as_it_is_shown(tmp_path):
     book.active.merge_cells("A2:A3")
     book.active["D2"].number_format, book.active["C3"].number_format = "0%", '"<"0.0E+00'
     book.save(tmp_path / "book.xlsx")
-    X = read_inventory(tmp_path / "book.xlsx").data
+    X = read_inventory(tmp_path / "book.xlsx").frame
     assert X[["environment", "limit"]].to_numpy().tolist() == [["A", "none"], ["A", "upper"]]
     np.testing.assert_allclose(X["log_column_density_error"], 0.1 / math.log(10))
 
@@ -211,12 +211,12 @@ def test_astropy_formats(tmp_path, name, kind):
     columns = {"species": ["NO", "HCN"], "smiles": ["[N]=O", "C#N"], "FWHM": [500.0, 1250] * units.Unit("m/s")}
     Table({**columns, "l_N": ["=", "<"], "N": [1e17, 1e16] * units.m**-2}).write(tmp_path / name, format=kind)
     X, y = read_inventory(tmp_path / name, return_X_y=True)
-    assert (X["species"].tolist(), X["line_width"].tolist(), X["limit"].tolist()) == (
+    assert (X["species"].tolist(), X["line_width"].tolist(), limits_of(y).tolist()) == (
         ["NO", "HCN"],
         [0.5, 1.25],
         ["none", "upper"],
     )
-    np.testing.assert_allclose(y, [13, 12])
+    np.testing.assert_allclose(values_of(y), [13, 12])
 
 
 def test_a_saved_frame_reads_back(tmp_path, synthetic):

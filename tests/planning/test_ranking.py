@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import rank_candidates
+from sklearn_astrochem.datasets import with_limits
 from tests.helpers import C60, query
 
 ENSEMBLE = sa.BootstrapEnsembleRegressor(Ridge(), 10, random_state=0)
@@ -38,8 +39,9 @@ def test_any_of_our_models(synthetic, model):
 
 
 def test_nearest_species_and_non_detections():
-    table = query("CO", "CC#N", "CCO", species=["CH3OH", "CH3CN", "C2H5OH"], limit=["", "", "upper"])
-    ranking = rank_candidates(sa.ColumnDensityRegressor().fit(table, [13, 12, 11]), ["CCO", "CCC#N"]).sort_index()
+    table = query("CO", "CC#N", "CCO", species=["CH3OH", "CH3CN", "C2H5OH"])
+    y = with_limits([13, 12, 11], ["", "", "upper"])
+    ranking = rank_candidates(sa.ColumnDensityRegressor().fit(table, y), ["CCO", "CCC#N"]).sort_index()
     assert ranking["nearest_species"].tolist() == ["CH3OH", "CH3CN"]
     assert not ranking["detected"].any()
     assert ranking["has_upper_limit"].tolist() == [True, False]
@@ -81,3 +83,11 @@ def test_a_model_that_does_not_remember_its_table(tmc1):
 def test_refusals(tmc1_model, options, message):
     with pytest.raises(ValueError, match=message):
         rank_candidates(tmc1_model, ["CO"], **options)
+
+
+def test_detected_means_the_same_in_a_ranking_and_in_a_plan():
+    model = sa.ColumnDensityRegressor().fit(query("[13CH3]O", "CC#N", "C#N"), [14, 13, 15])
+    molecules = ["CO", "CC#N", "[13CH3]C#N", "CCO"]
+    ranking = rank_candidates(model, molecules).sort_index()
+    assert ranking["detected"].tolist() == [True, True, False, False]
+    assert sa.plan_search(model, molecules).attrs["detected"] == {"unnamed": molecules[:2]}

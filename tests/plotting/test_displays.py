@@ -6,6 +6,7 @@ import pytest
 from rdkit import Chem
 
 from sklearn_astrochem import ColumnDensityRegressor, ExmolExplainer, plotting, rank_candidates
+from sklearn_astrochem.datasets import with_limits
 from sklearn_astrochem.model_selection import held_out_predictions
 from sklearn_astrochem.rendering.structures import changed_atoms
 
@@ -44,7 +45,7 @@ def test_predictions_are_held_out_by_default(inventory, explainer):
 
 def test_limits_are_drawn_but_not_scored():
     ax = plt.subplots()[1]
-    plotting.PredictionDisplay.from_predictions([12, 15], [13, 11], limits=["", "upper"], ax=ax)
+    plotting.PredictionDisplay.from_predictions(with_limits([12, 15], ["", "upper"]), [13, 11], ax=ax)
     assert ax.get_title() == "MSE 1.00 dex²"
     assert [line.get_xydata().tolist() for line in ax.lines if line.get_marker() == "<"] == [[[15, 11]]]
 

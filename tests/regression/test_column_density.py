@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from sklearn_astrochem import ColumnDensityRegressor
-from sklearn_astrochem.datasets import make_inventory
+from sklearn_astrochem.datasets import make_inventory, with_limits
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
 from sklearn_astrochem.regression import tuning
@@ -122,7 +122,7 @@ def test_tiny_and_constant_inventories(smiles):
         (["CO", "CN"], [13], "one y for each"),
         ([], [], "empty"),
         (["junk"] * 8001, [13] * 8001, "up to 8000 rows.*BootstrapEnsembleRegressor"),
-        (query("CO", limit="upper"), [13], "one detection"),
+        (query("CO"), with_limits([13], ["upper"]), "one detection"),
         (query("CO", limit=True), [13], "limit column"),
     ],
     ids=range(8),

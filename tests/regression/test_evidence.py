@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import truncnorm
-from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.atlas.likelihood import Evidence, gaussian_stand_ins
+from sklearn_astrochem.datasets import with_limits
 from sklearn_astrochem.metrics import log_likelihood_scorer
 from sklearn_astrochem.model_selection import MoleculeKFold
 from tests.benchmarks import evidence
@@ -54,7 +54,7 @@ def test_a_precise_row_outweighs_a_vague_one(tmc1):
 def test_a_limit_cuts_the_prediction_off_at_the_bound(tmc1, offset):
     (mean,), (std,) = ColumnDensityRegressor(survey=None).fit(*tmc1).predict(["CC=S"], return_std=True)
     model = ColumnDensityRegressor(survey=None).fit(
-        pd.concat([tmc1[0], query("CC=S", limit="upper")]), [*tmc1[1], mean + offset]
+        pd.concat([tmc1[0], query("CC=S")]), [*tmc1[1], *with_limits([mean + offset], ["<"])]
     )
     expected = truncnorm(-np.inf, offset / std, mean, std)
     assert np.ravel(model.predict(["CC=S"], return_std=True)) == pytest.approx(
@@ -65,41 +65,18 @@ def test_a_limit_cuts_the_prediction_off_at_the_bound(tmc1, offset):
 def test_a_loose_limit_changes_nothing_and_a_tight_one_binds(tmc1, tmc1_model):
     def predicted(bound):
         model = make_pipeline(sa.ConditionImputer(), ColumnDensityRegressor())
-        return model.fit(pd.concat([tmc1[0], query("CCO", limit="upper")]), [*tmc1[1], bound]).predict(["CCO"])[0]
+        y = [*tmc1[1], *with_limits([bound], ["<"])]
+        return model.fit(pd.concat([tmc1[0], query("CCO")]), y).predict(["CCO"])[0]
 
     free = tmc1_model.predict(["CCO"])[0]
     assert predicted(20) == pytest.approx(free, abs=0.05)
     assert predicted(free - 1) < free - 1
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        make_pipeline(sa.PhysicalFeatureUnion(), Ridge()),
-        make_pipeline(sa.VICGAETransformer(), Ridge()),
-        sa.BootstrapEnsembleRegressor(make_pipeline(sa.PhysicalFeatureUnion(), Ridge())),
-        sa.ExmolExplainer(make_pipeline(sa.PhysicalFeatureUnion(), Ridge())),
-    ],
-)
-def test_no_path_fits_a_limit_as_a_detection(model):
-    with pytest.raises(ValueError, match=r"(?s)limits fitted as detections.*row 1"):
-        model.fit(query("CO", "CN", limit=["", "<"]), [13, 12])
-
-
-def test_limits_are_not_lost_between_steps():
-    table = query("CO", "CN", limit=["", "<"])
-    with pytest.raises(ValueError, match="give columns to it"):
-        sa.ExmolExplainer(ColumnDensityRegressor(), columns={"limit": "flag"}).fit(
-            table.rename(columns={"limit": "flag"}), [13, 12]
-        )
-    with pytest.raises(ValueError, match="limits would be lost"):
-        sa.ConditionImputer().fit(["CO"]).transform(table)
-
-
 def test_scores_know_about_limits(tmc1, tmc1_model):
     X, y = tmc1
     loose = np.arange(len(y)) % 4 == 0
-    X, y = X.assign(limit=np.where(loose, "upper", "none")), y + 9 * loose
+    y = with_limits(y + 9 * loose, np.where(loose, "upper", "none"))
     assert tmc1_model.score(X, y) == pytest.approx(tmc1_model.score(X[~loose], y[~loose]))
     assert (
         cross_val_score(ColumnDensityRegressor(), X, y, cv=MoleculeKFold(3), scoring=log_likelihood_scorer).mean()

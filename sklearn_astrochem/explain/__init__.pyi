@@ -1,4 +1,0 @@
-from .explainer import ExmolExplainer
-from .explanation import Explanation
-
-__all__ = ["ExmolExplainer", "Explanation"]

@@ -1,4 +1,0 @@
-from .imputer import ConditionImputer
-from .union import PhysicalFeatureUnion
-
-__all__ = ["ConditionImputer", "PhysicalFeatureUnion"]
