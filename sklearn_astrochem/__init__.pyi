@@ -5,6 +5,7 @@ from .features import ConditionImputer, PhysicalFeatureUnion
 from .planning import plan_search, rank_candidates
 from .properties.transformer import MolecularProperties
 from .regression import ColumnDensityRegressor, SurveyLimitRegressor
+from .spectra.upper_limits import upper_limits
 from .vicgae import VICGAETransformer
 
 __version__: str
@@ -20,4 +21,5 @@ __all__ = [
     "plan_search",
     "rank_candidates",
     "resolve_labels",
+    "upper_limits",
 ]

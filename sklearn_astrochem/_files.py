@@ -1,8 +1,11 @@
 """Writing a file whole or not at all, and the folder for what is downloaded or calculated."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
+
+import platformdirs
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -20,7 +23,7 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def cache_folder() -> Path:
-    """Return this package's folder in the user's cache."""
-    import pooch
-
-    return Path(pooch.os_cache("sklearn-astrochem"))
+    """Return the folder that ``SKLEARN_ASTROCHEM_CACHE`` names, or else this package's in the user's cache."""
+    return Path(
+        os.environ.get("SKLEARN_ASTROCHEM_CACHE") or platformdirs.user_cache_dir("sklearn-astrochem")
+    ).expanduser()

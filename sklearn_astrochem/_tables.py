@@ -98,3 +98,8 @@ def as_numbers(values: Any, name: str) -> Array:
     bad = np.isinf(numbers) | (np.isnan(numbers) & values.notna().to_numpy())
     refuse_rows(bad, values, f"Cannot read {name}.", "is not a finite number")
     return numbers
+
+
+def rounded(value: float) -> str:
+    """Write a number to two significant figures, or a dash if it is missing or vast."""
+    return np.format_float_positional(value, 2, fractional=False, trim="-") if abs(value) < 1e6 else "–"

@@ -15,6 +15,14 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def empty_cache(tmp_path_factory):
+    """Keep the developer's own downloads and calculations out of every test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SKLEARN_ASTROCHEM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def data_file():
     """Find a published file that cannot be kept in the repository."""

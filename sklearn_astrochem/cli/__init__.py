@@ -11,8 +11,9 @@ from sklearn_astrochem import __version__
 _INVENTORY = "a table of your own, tmc1 or orion-kl"
 _CANDIDATES = "one molecule to a line, or a table with a column of structures or labels"
 _MOLECULE = "a label, a name or SMILES"
+_TELESCOPES = "yebes-q, gbt-k, gbt-ka, iram-3mm, iram-2mm, iram-1mm, or alma-1 and alma-3 to alma-7"
 _FLAGS = {"columns": "--columns NAME=HEADER", "on_mismatch": "--on-mismatch"} | {
-    name: f"--{name}" for name in "names sheet scale decimal parentheses ignore reference wide parts".split()
+    name: f"--{name}" for name in "names sheet scale decimal parentheses ignore reference wide parts catalogs".split()
 }
 
 
@@ -63,15 +64,18 @@ def _count(text: str) -> int:
 
 
 def _add_observation(command: argparse.ArgumentParser) -> None:
-    group = command.add_argument_group("the observation; what is left out is assumed, and the result says how")
-    group.add_argument("--telescope", metavar="NAME", help="yebes-q, gbt-k, gbt-ka, iram-3mm, alma-3 or alma-6")
-    group.add_argument("--band", metavar="GHZ", nargs="+", help="such as 31 50 or 31-50")
-    group.add_argument("--rms", metavar="NOISE", help="over one line width, with its unit, such as 0.1mK")
+    group = command.add_argument_group("the observation; the result says what was assumed")
+    group.add_argument("--telescope", metavar="NAME", help=_TELESCOPES)
+    group.add_argument("--band", metavar="GHZ", nargs="+", help="such as 31 50, or windows such as 217-220 232-235")
+    group.add_argument("--rms", metavar="NOISE", help="in one channel, with its unit: 0.1mK or 2mJy/beam")
     group.add_argument("--hours", type=float, help="the time on the sky")
     group.add_argument("--t-ex", type=float, metavar="K", help="the excitation temperature")
     group.add_argument("--line-width", type=float, metavar="KM_S", help="the full width at half maximum")
-    group.add_argument("--source-size", type=float, metavar="ARCSEC", help="needs a telescope")
-    group.add_argument("--catalogs", metavar="FOLDER", help=".cat files, which replace the computed lines")
+    group.add_argument("--channel-width", type=float, metavar="KM_S", help="by default the line width")
+    group.add_argument("--source-size", type=float, metavar="ARCSEC", help="needs a telescope or a beam size")
+    group.add_argument("--beam-size", type=float, metavar="ARCSEC", help="by default the dish's, or 1 for an array")
+    group.add_argument("--dust-optical-depth", type=float, metavar="TAU", help="of dust in front of the gas")
+    group.add_argument("--catalogs", metavar="FOLDER", help=".cat files, which come before all other lines")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -86,8 +90,10 @@ def _parser() -> argparse.ArgumentParser:
         "predict": "predict molecules, with error bars",
         "explain": "find similar molecules predicted to be more or less abundant",
         "check": "show how a table is read, and its problems; the exit status is 1 if a fit would fail",
+        "limits": "give the 3-sigma upper limits that an observation sets, for labels and names",
+        "download": "fetch line lists from CDMS and JPL, which are then used by default",
     }
-    report, plan, predict, explain, check = (
+    report, plan, predict, explain, check, limits, download = (
         commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
     )
     report.add_argument(
@@ -95,13 +101,17 @@ def _parser() -> argparse.ArgumentParser:
     )
     for command in (plan, predict, explain, check):
         command.add_argument("inventory", metavar="INVENTORY", help=_INVENTORY)
-    predict.add_argument("molecules", metavar="MOLECULE", nargs="*", help=_MOLECULE)
+    download.add_argument("wanted", metavar="TAG", nargs="+", help="such as 51501, or a molecule's label or name")
+    download.set_defaults(add_molecules=None)
+    for command in (predict, limits):
+        command.add_argument("molecules", metavar="MOLECULE", nargs="*", help=_MOLECULE)
+        command.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
+    _add_observation(limits)
     explain.add_argument("molecule", metavar="MOLECULE", nargs="?", help=_MOLECULE)
     for command in (report, plan):
         command.add_argument("--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: the catalogue and more)")
         _add_observation(command)
-    predict.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
-    for command in (predict, explain):
+    for command in (predict, explain, limits):
         for flag, words in [("--label", "labels or names: CO is carbon monoxide"), ("--smiles", "CO is methanol")]:
             command.add_argument(flag, metavar="MOLECULE", nargs="+", action="extend", default=[], help=words)
     for command in (report, plan, predict, explain):
@@ -110,7 +120,10 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
     report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
     predict.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
-    plan.add_argument("-o", "--output", metavar="FILE", help="a .csv, .ecsv or .tex file; otherwise standard output")
+    for command in (plan, limits):
+        command.add_argument("-o", "--output", metavar="FILE", help="a .csv, .ecsv or .tex file; or standard output")
+    for command in (report, plan, predict, explain, check, limits):
+        command.add_argument("--add-molecules", metavar="FILE", help="CSV with label and smiles, for the catalogue")
     plan.add_argument(
         "--top", type=_count, metavar="N", help="rows to give (default: all, but 20 in LaTeX or on screen)"
     )
@@ -121,9 +134,6 @@ def _parser() -> argparse.ArgumentParser:
         )
         reading.add_argument(
             "--names", metavar="A,B,C", type=lambda text: text.split(","), help="headers for a table with none"
-        )
-        reading.add_argument(
-            "--add-molecules", metavar="FILE", help="CSV with label and smiles, to extend the catalogue"
         )
         reading.add_argument("--sheet", metavar="NAME", help="one of several tables in a file")
         reading.add_argument("--scale", choices=["linear", "log"], help="that of the column densities")

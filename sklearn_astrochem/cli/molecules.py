@@ -15,10 +15,15 @@ from sklearn_astrochem.molecules.spelling import to_smiles
 _PROBLEMS_SHOWN = 20
 
 
-def typed_molecules(texts: list[str], args: Namespace) -> list[str]:
-    """Return SMILES for the bare arguments, and for those after --label and --smiles."""
+def typed_molecules(texts: list[str], args: Namespace, *, labels_first: bool = False) -> list[str]:
+    """Return SMILES for the bare arguments, and for those after --label and --smiles.
+
+    A bare argument that could be a label or SMILES is refused, unless `labels_first`.
+    """
     catalogue = Catalogue.of(args.catalogue)
     readings = either_way(texts, catalogue)
+    if labels_first:
+        readings = [(None if label else smiles, label) for smiles, label in readings]
     problems = [
         f"{text} is {describe(str(label), catalogue)} as a label, but {describe(smiles, catalogue)} as SMILES. "
         f"Write --label {text} or --smiles {text}."

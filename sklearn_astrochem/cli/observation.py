@@ -4,27 +4,32 @@ import re
 from argparse import Namespace
 from typing import Any
 
+from sklearn_astrochem.io.candidates import read_constants
+
 _NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
-_KELVINS = {"k": 1, "mk": 1e-3, "uk": 1e-6, "µk": 1e-6, "μk": 1e-6}
+_OPTIONS = "telescope hours rms t_ex line_width channel_width source_size beam_size dust_optical_depth".split()
+
+
+def observation_options(args: Namespace) -> dict[str, Any]:
+    """Return the arguments of an Observation that were given, and the ``telescope``."""
+    given = {name: getattr(args, name) for name in _OPTIONS} | {"band": args.band and _windows(" ".join(args.band))}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def line_options(args: Namespace) -> dict[str, Any]:
+    """Return the arguments that say where lines come from."""
+    supplied = read_constants(args.candidates, catalogue=args.catalogue) if args.candidates else None
+    return {"catalogs": args.catalogs, "supplied": supplied, "catalogue": args.catalogue}
 
 
 def planning_options(args: Namespace) -> dict[str, Any]:
     """Return the arguments that `plan_search` and `make_report` share."""
-    observation = {name: getattr(args, name) for name in ("telescope", "hours", "t_ex", "line_width", "source_size")}
-    observation |= {"band": args.band and _band(" ".join(args.band)), "rms": args.rms and _noise(args.rms)}
-    shared = {name: getattr(args, name) for name in ("environment", "source", "catalogs", "catalogue")}
-    return {"observation": observation, **shared}
+    places = {"environment": args.environment, "source": args.source}
+    return {"observation": observation_options(args), **places, **line_options(args)}
 
 
-def _band(text: str) -> tuple[float, float]:
-    if not (found := re.fullmatch(rf"(?P<low>{_NUMBER})[-–:, ]+(?P<high>{_NUMBER}) ?(GHz)?", text, re.IGNORECASE)):
-        raise ValueError(f"--band takes two frequencies in GHz, such as 31 50, not {text!r}.")
-    return float(found["low"]), float(found["high"])
-
-
-def _noise(text: str) -> float:
-    found = re.fullmatch(rf"(?P<value>{_NUMBER}) ?(?P<unit>\w*)", text)
-    # A bare number could mean K or mK, which is a factor of a million in time.
-    if not (found and found["unit"].lower() in _KELVINS):
-        raise ValueError(f"--rms takes a number with its unit, such as 0.1mK or 0.0001K, not {text!r}.")
-    return float(found["value"]) * _KELVINS[found["unit"].lower()]
+def _windows(text: str) -> list[tuple[float, float]]:
+    if not re.fullmatch(rf"(?:{_NUMBER}[-–:, ]+{_NUMBER}(?: ?GHz)?(?:[,; ]+|$))+", text, re.IGNORECASE):
+        raise ValueError(f"--band takes two frequencies in GHz for each window, such as 31 50, not {text!r}.")
+    edges = [float(edge) for edge in re.findall(_NUMBER, text)]
+    return list(zip(edges[::2], edges[1::2], strict=True))

@@ -19,7 +19,10 @@ def say(message: str) -> None:
 
 def output_path(args: Namespace) -> Path:
     """Check, before any work is done, that a result can go there and would destroy no input."""
-    name, inputs = args.output, [args.inventory, args.candidates, args.add_molecules, TMC1_PATH, orion_kl_path(None)]
+    name, inputs = (
+        args.output,
+        [vars(args).get("inventory"), args.candidates, args.add_molecules, TMC1_PATH, orion_kl_path(None)],
+    )
     path = Path(name).expanduser().resolve()
     if not path.parent.is_dir():
         raise ValueError(f"Cannot write {name}: its folder does not exist.")
@@ -36,7 +39,8 @@ def write_table(table: pd.DataFrame, path: Path | None, for_terminal: Iterable[s
     """Write CSV to a file or a pipe, or aligned columns to a terminal."""
     if path is None and sys.stdout.isatty():
         shown = table.filter(list(table.columns if for_terminal is None else for_terminal))
-        print(printable(shown.to_string(index=False, float_format="{:.2f}".format, na_rep="")))
+        precise = {"frequency": "{:.4f}".format}
+        print(printable(shown.to_string(index=False, float_format="{:.2f}".format, formatters=precise, na_rep="")))
         return
     text = inert_csv(table)
     if path is None:

@@ -9,7 +9,7 @@ from sklearn_astrochem.cli.observation import planning_options
 from sklearn_astrochem.cli.output import output_path, say, write_table
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import plan_search, write_plan
-from sklearn_astrochem.planning.export import LATEX_ROWS, SUFFIXES
+from sklearn_astrochem.planning.export import LATEX_ROWS, checked_suffix
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.table.sites import UNNAMED
 
@@ -19,8 +19,8 @@ _PLAN_COLUMNS = "label name source environment p_detect prediction low high dipo
 def run(args: Namespace) -> int:
     """Rank undetected molecules for an observation."""
     path, options, listed = output_path(args) if args.output else None, planning_options(args), listed_molecules(args)
-    if path and path.suffix.lower() not in SUFFIXES:
-        raise ValueError(f"Cannot write {args.output}: a plan's file ends in one of {list(SUFFIXES)}.")
+    if path:
+        checked_suffix(path)
     dataset = load_inventory(args)
     model = ColumnDensityRegressor().fit(dataset.data, dataset.target)
     found = plan_search(model, None if listed is None else read_molecules(listed, errors="nan").smiles(), **options)

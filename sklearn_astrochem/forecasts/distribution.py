@@ -97,12 +97,12 @@ class Forecast:
         return Forecast.of(self.free_mean, np.hypot(self.free_std, errors), Bound(self.limit, softness, self.chance))
 
     def exceeds(self, threshold: Any) -> Array:
-        """Return the chance that each value exceeds a threshold, which may differ between rows."""
-        threshold = np.broadcast_to(threshold, self.mean.shape)
-        chance = ndtr((self.mean - threshold) / self.std)
+        """Return the chance that each value exceeds a threshold: one for all, or one or several for each row."""
+        thresholds = np.atleast_2d(np.transpose(threshold) + np.zeros_like(self.mean))
+        chance = ndtr((self.mean - thresholds) / self.std)
         for rows, values, below in self._tables():
-            chance[rows] = 1 - _interpolate(threshold[rows], values, below)
-        return chance
+            chance[:, rows] = [1 - _interpolate(one[rows], values, below) for one in thresholds]
+        return chance.T if np.ndim(threshold) > 1 else chance[0]
 
     def interval(self, confidence: float = 0.9) -> Array:
         """Return the lower and upper end of each central interval, with shape (rows, 2)."""

@@ -2,10 +2,13 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from rdkit import Chem
+from scipy import constants
 
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.catalogue.comparing import describe, either_way, labels_to_smiles, proves_smiles
@@ -21,11 +24,18 @@ from sklearn_astrochem.io.headers import (
     standard_name,
 )
 from sklearn_astrochem.io.layout import HEADER_SEARCH, lay_out
+from sklearn_astrochem.io.numbers import NumberError, decimal_mark, read_number
 from sklearn_astrochem.io.raw import Line, RawTable
-from sklearn_astrochem.molecules import Unreadable, quiet_rdkit
+from sklearn_astrochem.molecules import Unreadable, quiet_rdkit, read_molecules
 
 # SMILES with its extension, if it has one, as in CO |^1:1|.
 _FIRST_WORD = re.compile(r'"?([^\s,;"]*(?: \|\S+\|)?)')
+# A header such as B, B0 (MHz), mu_a or μa [D], once its spaces and markup are gone.
+_CONSTANT = re.compile(
+    r"(?:(?:mu|μ|dipole)(?P<dipole>[abc])|(?P<constant>[abc])(?:0|con)?)(?:[(\[/](?P<unit>[^)\]]*)[)\]]?)?"
+)
+_MEGAHERTZ = {"": 1, "mhz": 1, "ghz": 1e3, "khz": 1e-3, "cm-1": constants.c / 1e4}
+_DEBYE = {"": 1, "d": 1, "debye": 1}
 
 
 def read_candidates(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | None = None) -> pd.Series:
@@ -41,8 +51,7 @@ def read_candidates(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | N
         cannot be resolved stays, as an object that every reader of molecules reports with its cause.
     """
     path, known = Path(path).expanduser(), Catalogue.of(catalogue)
-    text = read_plain_text(path)
-    sheet = read_raw(path, {}) if text is None else _as_table(text, known)
+    text, sheet = _text_and_table(path, known)
     if sheet is None:
         lines = {number: line.strip() for number, line in enumerate(str(text).splitlines(), 1)}
         kept = {number: line for number, line in lines.items() if line.strip(",;") and not re.match("#(?!N/A)", line)}
@@ -55,6 +64,46 @@ def read_candidates(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | N
     if name == "species":
         return pd.Series(labels_to_smiles(cells.tolist(), known), cells.index, object, "smiles")
     return cells.map(_without_extension).rename(name)
+
+
+def read_constants(path: str | os.PathLike[str], *, catalogue: pd.DataFrame | None = None) -> pd.DataFrame | None:
+    """Read the rotational constants and dipole components in a table of candidates, as ``supplied=`` takes them."""
+    sheet = _text_and_table(Path(path).expanduser(), Catalogue.of(catalogue))[1]
+    if sheet is None or "origin" in sheet.headers:  # A table from molecular_properties holds nothing new.
+        return None
+    values, decimal = {}, decimal_mark(sheet.cells.to_numpy().ravel())
+    for position, header in enumerate(sheet.headers):
+        if not (
+            found := _CONSTANT.fullmatch(re.sub(r"[\s${}\\_^|]", "", unicodedata.normalize("NFKC", header).lower()))
+        ):
+            continue
+        name = f"mu_{found['dipole']}" if found["dipole"] else found["constant"].upper()
+        factor = (_DEBYE if found["dipole"] else _MEGAHERTZ).get((found["unit"] or "").replace("−", "-"))
+        if factor is None or name in values:
+            raise ValueError(
+                f"Cannot use the column {header!r}: give each constant once, in MHz, and each dipole in D."
+            )
+        values[name] = factor * _numbers(sheet.cells[position], header, decimal)
+    if not values:
+        return None
+    table = pd.DataFrame({(molecules := read_candidates(path, catalogue=catalogue)).name: molecules, **values})
+    return table[read_molecules(molecules, errors="nan").codes >= 0].dropna(subset=list(values), how="all")
+
+
+def _numbers(cells: pd.Series, header: str, decimal: str | None) -> pd.Series:
+    numbers = {}
+    for row, cell in cells.items():
+        try:
+            numbers[row] = np.inf if cell.lower() == "inf" else read_number(cell, decimal, "error").value
+        except NumberError as error:
+            raise row_error(f"Cannot read the column {header!r}.", [(row, cell, str(error))]) from None
+    return pd.Series(numbers, dtype=float)
+
+
+def _text_and_table(path: Path, catalogue: Catalogue) -> tuple[str | None, RawTable | None]:
+    """Return a file's text if it is plain, and its table if it has a header."""
+    text = read_plain_text(path)
+    return text, read_raw(path, {}) if text is None else _as_table(text, catalogue)
 
 
 def _as_table(text: str, catalogue: Catalogue) -> RawTable | None:

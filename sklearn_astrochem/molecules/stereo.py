@@ -7,6 +7,8 @@ from sklearn_astrochem.molecules.parsing import parse, quiet_rdkit
 from sklearn_astrochem.molecules.species import Species
 from sklearn_astrochem.molecules.spelling import to_smiles
 
+_DEUTERIUM = Chem.MolFromSmarts("[2#1]")
+
 
 def geometry_of(species: Species) -> str:
     """Return "E" or "Z", letters for each such bond if there are several, or "" if none is fixed."""
@@ -28,7 +30,11 @@ def with_geometry(species: Species, geometry: str) -> Species | None:
         if mol is None:
             return None
         mol = Chem.AddHs(mol)
-        sites = list(Chem.FindPotentialStereo(mol))
+        # RDKit does not tell hydrogen from deuterium here, so fluorine stands in for the second.
+        probe = Chem.RWMol(mol)
+        for (deuterium,) in probe.GetSubstructMatches(_DEUTERIUM):
+            probe.GetAtomWithIdx(deuterium).SetAtomicNum(9)
+        sites = list(Chem.FindPotentialStereo(probe))
         if [site.type for site in sites] != [Chem.StereoType.Bond_Double]:
             return None
         bond, forms = mol.GetBondWithIdx(sites[0].centeredOn), []

@@ -3,7 +3,6 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,16 +16,15 @@ from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.planning.candidates import default_candidates
-from sklearn_astrochem.planning.laboratory import find_catalogs
-from sklearn_astrochem.planning.observations import describe, observation_for
+from sklearn_astrochem.planning.observations import observation_for
 from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
 from sklearn_astrochem.planning.standing import reasons_outside
-from sklearn_astrochem.properties.lookup import read_supplied, records_for
+from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.properties.record import total_dipole
-from sklearn_astrochem.regression.survey import Survey, brightness_errors
-from sklearn_astrochem.spectra import Observation, read_cat
-from sklearn_astrochem.spectra.brightness import best_lines
-from sklearn_astrochem.spectra.lines import COMPUTED, LABORATORY
+from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.spectra.brightness import BrightLines, bright_lines
+from sklearn_astrochem.spectra.lines import LineSources
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.wrapping import notation_of, table_reader
 
@@ -60,16 +58,17 @@ def plan_search(
     molecules : list, array, Series or DataFrame, optional
         The candidates. By default the catalogue, and up to 5,000 in all with the relatives of the table's molecules.
     observation : Observation or dict, optional
-        By default a survey three times deeper than the table's, in a band that suits each environment.
+        By default a receiver that suits each environment's gas, for ten hours.
         A dict, such as ``{"telescope": "yebes-q", "hours": 100}``, gives some arguments and leaves the rest to that.
     environment : str or list of str, optional
         By default all of the inventory's.
     source : str, optional
         By default all of the inventory's.
     catalogs : str or path, optional
-        A folder of ``.cat`` files, named by label, name or CDMS tag. They replace the computed lines.
+        A folder of ``.cat`` files, named by label, name or CDMS tag. They come before all other lines.
+        The notes list the files that cannot be used.
     supplied : DataFrame, optional
-        Your own dipoles and constants, as for `molecular_properties`.
+        Your own dipoles and constants, as for `molecular_properties`. By default any such columns of `molecules`.
     catalogue : DataFrame, optional
         From `load_catalogue`, if your own rows are to name the molecules.
     inventory : DataFrame, optional
@@ -85,7 +84,8 @@ def plan_search(
         - ``smiles``, ``label``, ``name``, and the ``source`` and ``environment`` if the inventory has them;
         - ``p_detect``; the ``prediction`` of log10 N, its ``std``, and its 90% interval from ``low`` to ``high``;
         - the ``dipole`` (D), its ``dipole_origin``, and the ``isomer_gap`` (kJ/mol);
-        - the best line's ``frequency`` (GHz), ``j_upper``, ``e_upper`` (K) and ``line_origin``; its ``peak`` (K) and
+        - the best line's ``frequency`` (GHz), the chance ``p_in_band`` that it lies in the band, its ``transition``,
+          ``j_upper``, ``e_upper`` (K), ``line_origin`` and ``line_reference``; its ``peak`` (K) and
           ``snr`` at the predicted column; the ``hours`` to detect that; and the log10 N at the ``detection_limit``;
         - ``known_in_space``, where it was ``seen_in``, ``has_laboratory_spectrum``, the detections that the
           prediction ``leans_on``, and whether it is ``outside_domain``.
@@ -102,6 +102,7 @@ def plan_search(
     >>> plan["smiles"].tolist(), plan.attrs["detected"]
     (['N#C[CH]S', 'N#CC#CC#N'], {'unnamed': ['C#CC#N']})
     """
+    supplied = supplied_among(molecules) if supplied is None else supplied
     planner = Planner(model, inventory, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
     observations = planner.observations(observation, source, environment)
     return planner.plan(planner.candidates(molecules, notation), observations)
@@ -118,10 +119,13 @@ class Planner:
     def __init__(
         self, model: Any, inventory: Any = None, *, catalogs: Any = None, supplied: Any = None, catalogue: Any = None
     ) -> None:
-        self.model, self.catalogue, self.supplied = model, Catalogue.of(catalogue), read_supplied(supplied)
+        self.model, self.catalogue, self.sources = (
+            model,
+            Catalogue.of(catalogue),
+            LineSources.of(catalogs, supplied, catalogue),
+        )
         self.known: Sightings = inventory_of(model, inventory)
         self.survey: Survey = survey_of(model, self.known)
-        self.catalogs: dict[Species, Path] = {} if catalogs is None else find_catalogs(catalogs, self.catalogue)
 
     def observations(self, given: Any, source: Any, environment: Any) -> dict[int, tuple[Observation, str]]:
         """Return the observation of each chosen site, with words for what had to be assumed."""
@@ -144,6 +148,7 @@ class Planner:
     def plan(self, molecules: Molecules, observations: dict[int, tuple[Observation, str]]) -> pd.DataFrame:
         """Rank the molecules at some sites, each with its observation and the words for what that assumes."""
         names, by_site = self.known.sites.names, {site: one for site, (one, _) in observations.items()}
+        unused = self.sources.unused_files(molecules.species)
         tables = self._in_parts(self._explained, molecules, by_site)
         detected = {
             names[site]: table["smiles"][table["detected"]].tolist()
@@ -152,9 +157,10 @@ class Planner:
         plan = pd.concat(table[~table["detected"]] for table in tables).drop(columns="detected")
         plan = plan.sort_values(_RANKED_BY, ascending=False, ignore_index=True)
         notes = [
-            " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", describe(observation), assumed]))
+            " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", observation.describe(), assumed]))
             for site, (observation, assumed) in observations.items()
         ]
+        notes += unused
         if self.known.has_components:
             notes.append(PER_COMPONENT)
         plan.attrs = {
@@ -168,11 +174,6 @@ class Planner:
         """Say which molecules are already detected at one site, indexed by their positions in the order of a plan."""
         (table,) = self._in_parts(self._scored, molecules, {site: observation})
         return table.reset_index(drop=True).sort_values(_RANKED_BY, ascending=False)["detected"]
-
-    def lines_of(self, smiles: str) -> Any:
-        """Return what an Observation takes for a molecule: its laboratory lines, or else its SMILES."""
-        path = self.catalogs.get(Species.from_smiles(smiles))
-        return read_cat(path) if path else smiles
 
     def _in_parts(
         self, tables_of: Callable[..., list[pd.DataFrame]], molecules: Molecules, observations: dict[int, Observation]
@@ -203,15 +204,12 @@ class Planner:
             raise ValueError(
                 "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
             )
-        records, standing = records_for(molecules.species, self.supplied), self._standing(molecules.species)
-        measured = {
-            row: read_cat(self.catalogs[one]) for row, one in enumerate(molecules.species) if one in self.catalogs
-        }
+        records, standing = self.sources.records(molecules.species), self._standing(molecules.species)
         persists = np.where(standing["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
         tables = []
         for position, (site, observation) in enumerate(observations.items()):
             own = forecast[position * count : (position + 1) * count]
-            lines = _best_lines(records, measured, observation, own)
+            lines = _line_columns(bright_lines(molecules.species, observation, self.sources), observation, own)
             low, high = own.interval(CONFIDENCE).T
             table = pd.DataFrame(
                 {
@@ -223,7 +221,7 @@ class Planner:
                     "low": low,
                     "high": high,
                     "dipole": total_dipole(records),
-                    "dipole_origin": records["origin"],
+                    "dipole_origin": records["dipole_origin"],
                     "isomer_gap": records["isomer_gap"],
                     **lines,
                     **standing,
@@ -239,7 +237,7 @@ class Planner:
         seen_in = ["; ".join(sorted(record.seen_in(one))) for one in species]
         # Whatever has been identified in space has a spectrum to be identified by.
         has_spectrum = [
-            bool(one in self.catalogs or (not one.is_isotopologue and (places or record.tags(one))))
+            bool(self.sources.has_own(one) or (not one.is_isotopologue and (places or record.tags(one))))
             for one, places in zip(species, seen_in, strict=True)
         ]
         return {
@@ -249,26 +247,25 @@ class Planner:
         }
 
 
-def _best_lines(
-    records: np.ndarray, measured: dict[int, pd.DataFrame], observation: Observation, forecast: Forecast
-) -> dict[str, Any]:
-    """Return the plan's columns about each best line. `measured` holds the laboratory lines of some rows."""
-    frequency, depth, e_upper, j = best_lines(records, observation)
-    errors, origin = brightness_errors(records), np.full(len(records), COMPUTED, object)
-    for row, lines in measured.items():
-        frequency[row], depth[row], e_upper[row], j[row] = observation.best_line(lines)
-        errors[row], origin[row] = 0, LABORATORY
+def _line_columns(lines: BrightLines, observation: Observation, forecast: Forecast) -> dict[str, Any]:
+    """Return the chance of a detection, and the plan's columns about each molecule's best line."""
+    best = lines.best(observation)
+    frequency, depth = lines.frequency[best], lines.depth[best]
     has_line = depth > 0
     peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
-    snr, limit = np.abs(peak) / observation.noise(frequency), observation.detection_limits(frequency, depth)
+    snr = np.abs(peak) / observation.noise(frequency)
+    upper, lower = pd.Series(lines.upper[best]).where(has_line, ""), lines.lower[best]
     return {
-        "p_detect": forecast.blurred(errors).exceeds(limit),
-        "frequency": np.where(has_line, frequency, np.nan),
-        "j_upper": pd.array(np.where(has_line, j, np.nan), "Int64"),
-        "e_upper": np.where(has_line, e_upper, np.nan),
-        "line_origin": origin,
+        "p_detect": forecast.blurred(lines.strength_error).exceeds(lines.outcomes(observation)).mean(axis=1),
+        "frequency": np.where(has_line & lines.has_frequencies, frequency, np.nan),
+        "p_in_band": np.where(has_line, observation.chance_in_band(frequency, lines.frequency_error[best]), 0),
+        "transition": np.where(lower != "", upper + " -> " + lower, ""),
+        "j_upper": pd.array(pd.to_numeric(upper.str.extract(r"^(\d+)(?: |$)")[0]), "Int64"),
+        "e_upper": np.where(has_line, lines.e_upper[best], np.nan),
+        "line_origin": lines.origin,
+        "line_reference": lines.reference,
         "peak": peak,
         "snr": snr,
         "hours": observation.hours_for(snr),
-        "detection_limit": limit,
+        "detection_limit": observation.detection_limits(frequency, depth),
     }

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.plotting.style import COLOURS, GREY, Display, legend
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.spectra.lines import COMPUTED
+from sklearn_astrochem.spectra.linelist import COMPUTED
 
 # Lines weaker than this share of the strongest are not drawn.
 _FAINTEST = 0.005
@@ -29,7 +29,7 @@ class SpectrumDisplay(Display):
     --------
     >>> survey = Observation(band=(31, 50), t_ex=9, line_width=0.6, rms=1e-4)
     >>> SpectrumDisplay.from_predictions("C#CC#CC#N", 10.5, survey).ax_.get_xlabel()
-    'Computed frequency (GHz), good to a few per cent'
+    'Frequency (GHz)'
     """
 
     def __init__(self, lines: pd.DataFrame, observation: Observation) -> None:
@@ -58,8 +58,8 @@ class SpectrumDisplay(Display):
         ax, observation = self._axes(ax, (6.4, 2.8)), self.observation
         lines = self.lines.loc[self.lines["peak"].abs().nlargest(_MOST_LINES).index]
         lines = lines[lines["peak"].abs() >= _FAINTEST * lines["peak"].abs().max()]
-        band = np.linspace(max(observation.band[0], observation.band[1] / 1e3), observation.band[1], 50)
-        noise = 1e3 * observation.noise(band)
+        band = np.linspace(max(observation.band[0], observation.band[1] / 1e3), observation.band[1], 400)
+        noise = np.where(observation.sees(band), 1e3 * observation.noise(band), np.nan)
         entries = [
             (ax.fill_between(band, -noise, noise, color=GREY, alpha=0.3, lw=0), "±1σ noise"),
             (
@@ -68,10 +68,11 @@ class SpectrumDisplay(Display):
             ),
         ]
         ax.vlines(lines["frequency"], 0, 1e3 * lines["peak"], COLOURS[0], lw=1.2)
-        if lines.empty:
-            ax.text(0.5, 0.6, "no line in this band", ha="center", transform=ax.transAxes)
+        if lines["frequency"].isna().all():
+            words = "no line in this band" if lines.empty else "a rigid rotor cannot give these frequencies"
+            ax.text(0.5, 0.6, words, ha="center", transform=ax.transAxes)
         is_computed = (self.lines["origin"] == COMPUTED).any()
-        frequency = "Computed frequency (GHz), good to a few per cent" if is_computed else "Frequency (GHz)"
+        frequency = "Computed frequency (GHz), not for tuning" if is_computed else "Frequency (GHz)"
         ax.set(xlim=observation.band, xlabel=frequency, ylabel="Peak (mK)")
         legend(ax, entries, loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
         return self

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.properties.calculation import DFT, XTB, Calculation, CalculationError
 
 # Part of each file's name. Raise it when a change to the calculation alters its results.
-_RECIPE = 1
+_RECIPE = 2
 # In heavy atoms. DFT takes about a minute at its limit.
 _LARGEST_FOR_DFT, MAX_CALCULATED = 10, 70
 
@@ -47,13 +48,15 @@ def calculate_all(
 
 def _cached(smiles: str, method: str, folder: Path) -> Calculation | str:
     path = folder / f"{hashlib.sha256(f'{smiles} {method} {_RECIPE}'.encode()).hexdigest()[:24]}.json"
-    if not path.exists():
-        from sklearn_astrochem.properties.quantum import calculate
+    # A file that is missing, emptied or damaged is calculated again.
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        stored = json.loads(path.read_bytes())
+        return stored if isinstance(stored, str) else Calculation(*stored)
+    from sklearn_astrochem.properties.quantum import calculate
 
-        try:
-            outcome: Calculation | str = calculate(smiles, method)
-        except CalculationError as error:
-            outcome = str(error)
-        write_whole(path, json.dumps(outcome).encode())
-    stored = json.loads(path.read_bytes())
-    return stored if isinstance(stored, str) else Calculation(*stored)
+    try:
+        outcome: Calculation | str = calculate(smiles, method)
+    except CalculationError as error:
+        outcome = str(error)
+    write_whole(path, json.dumps(outcome).encode())
+    return outcome

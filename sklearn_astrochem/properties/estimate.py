@@ -72,7 +72,7 @@ def _estimate_batch(graphs: Graphs, weights: Mapping[str, Floats]) -> np.ndarray
     errors = np.exp(out.errors.clip(-6, 3)) * weights["error_scales"] * np.where(is_untrained, _UNTRAINED, 1)[:, None]
     records["energy_error"], records["dipole_error"], records["constants_error"] = (errors * [ENERGY_UNIT, 1, 1]).T
     records["dipole_error"] *= total_dipole(records) > 0
-    records["origin"] = LEARNED
+    records["dipole_origin"] = records["constants_origin"] = LEARNED
     return records
 
 

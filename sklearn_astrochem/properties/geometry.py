@@ -18,8 +18,8 @@ from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, blank_record
 INERTIA = constants.h / (8 * np.pi**2 * constants.u * constants.angstrom**2) / 1e6
 _ELEMENTARY_DIPOLE = constants.e * constants.angstrom * constants.c / 1e-21  # debye
 
-# Typical errors: of the dipole in debye and as a share, of the constants as a share, and of the energy in kJ/mol.
-_ERRORS = {DFT: (0.1, 0.08, 0.025, 12), XTB: (0.3, 0.15, 0.025, 60)}
+# Typical errors: of the dipole in debye and as a share, of corrected constants as a share, and of the energy in kJ/mol.
+_ERRORS = {DFT: (0.1, 0.08, 0.015, 12), XTB: (0.3, 0.15, 0.015, 60)}
 # A smaller calculated component is noise, in debye.
 _LEAST_DIPOLE = 0.02
 # A heavier isotope shortens its bonds by less zero-point motion. This scale, in D u^½, gives a C-D bond about 0.01 D.
@@ -82,7 +82,7 @@ def record_from_calculation(calculation: Calculation, species: Species) -> np.nd
     size = np.linalg.norm(components)
     record["dipole_error"] = math.hypot(least, share * size) if size > _LEAST_DIPOLE else size
     record["energy"], record["multiplicity"] = calculation.energy, calculation.multiplicity
-    record["origin"] = calculation.method
+    record["dipole_origin"] = record["constants_origin"] = calculation.method
     return record
 
 

@@ -17,16 +17,24 @@ from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.properties.cache import calculate_all, method_for
 from sklearn_astrochem.properties.calculation import DFT, Calculation
+from sklearn_astrochem.properties.correction import log_correction
 from sklearn_astrochem.properties.estimate import estimate
 from sklearn_astrochem.properties.geometry import double_spin, record_from_calculation
-from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, RECORD, SUPPLIED, total_dipole
+from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, MEASURED, RECORD, SUPPLIED, total_dipole
 
 CALCULATIONS_PATH = Path(__file__).with_name("calculations.jsonl")
+CENSUS_PATH = Path(__file__).with_name("census_values.csv")
 VALUES = (*DIPOLES, "dipole", *CONSTANTS, "energy", "isomer_gap")
 ERRORS = ("dipole_error", "constants_error", "energy_error")
+ORIGINS = ("dipole_origin", "constants_origin")
 
 # Where no isomer is calculated, the gap to the estimated best one counts only beyond its typical error, in kJ/mol.
 _GAP_MARGIN = 30
+
+# The census rounds constants to 1 MHz and dipoles to 0.1 D. Some of its dipoles are themselves calculated.
+_CONSTANT_ROUNDING, _DIPOLE_ROUNDING, _DIPOLE_SHARE = 0.3, 0.03, 0.03
+# The error, as a share, of constants that are scaled from measured ones, as for an isotopologue.
+_SCALED_ERROR = 1e-3
 
 _records = Memory[Species, bytes]()
 
@@ -65,25 +73,31 @@ def molecular_properties(
         ``smiles``, ``label`` and ``name``; ``mu_a``, ``mu_b``, ``mu_c`` and their total ``dipole`` (D); ``A``, ``B``
         and ``C`` (MHz; A is infinite for a linear molecule); the ``energy`` from free atoms and the ``isomer_gap``
         from the most stable isomer (kJ/mol); the 1σ ``dipole_error`` (D), ``constants_error`` (a share) and
-        ``energy_error``; the spin ``multiplicity``; and the ``origin``: "supplied", a method, or "learned".
+        ``energy_error``; the spin ``multiplicity``; the ``dipole_origin`` and ``constants_origin``, each
+        "supplied", "measured", a method or "learned"; and the better of those two, as the ``origin``.
 
     Examples
     --------
     >>> molecular_properties(["C#CC#N", "O=C=O"])[["label", "dipole", "origin"]].round({"dipole": 0})
       label  dipole           origin
-    0  HC3N     4.0  B3LYP/def2-SVPD
+    0  HC3N     4.0         measured
     1   CO2     0.0  B3LYP/def2-SVPD
     """
     read = read_molecules(molecules, notation)
     calculated = calculate_missing(read.species, cache, n_jobs) if compute else {}
     records = records_for(read.species, read_supplied(supplied), calculated)[read.codes]
     names = {name: values[read.codes] for name, values in naming_columns(read.species).items() if name != "formula"}
-    columns = {name: column_of(records, name) for name in (*VALUES, *ERRORS, "multiplicity", "origin")}
+    columns = {name: column_of(records, name) for name in (*VALUES, *ERRORS, "multiplicity", "origin", *ORIGINS)}
     return pd.DataFrame({"smiles": read.row_smiles(), **names, **columns}, read.values.index)
 
 
 def column_of(records: np.ndarray, name: str) -> np.ndarray:
-    """Return a field of the records, or their total dipole."""
+    """Return a field of the records, their total dipole, or the better of their two origins."""
+    if name == "origin":
+        has = {
+            origin: (records[ORIGINS[0]] == origin) | (records[ORIGINS[1]] == origin) for origin in (SUPPLIED, MEASURED)
+        }
+        return np.select(list(has.values()), list(has), records["constants_origin"])
     return total_dipole(records) if name == "dipole" else records[name]
 
 
@@ -92,7 +106,7 @@ def records_for(
     supplied: Mapping[Species, Mapping[str, float]] | None = None,
     calculated: Mapping[Species, Calculation] | None = None,
 ) -> np.ndarray:
-    """Return a record for each species: as supplied, or else calculated, or else estimated."""
+    """Return a record for each species: as supplied, or else measured, calculated or estimated."""
     packed = _records.recall(species, lambda new: (one.tobytes() for one in _best_records(new, shipped_calculations())))
     records = np.frombuffer(bytearray().join(packed), RECORD)
     if calculated:
@@ -110,7 +124,9 @@ def _best_records(species: Sequence[Species], calculations: Mapping[Species, Cal
     for row, one in enumerate(species):
         if calculation := calculations.get(one.family) or _any_form(one, calculations):
             learned = records[row].copy()
-            records[row] = record_from_calculation(calculation, one)
+            records[row] = corrected_record(calculation, one)
+            if measured := _census().get(one.family):
+                _take_measured(records[row], measured, corrected_record(calculation, one.family))
             if calculation.method != DFT:  # GFN2's energies are worse than the estimate's.
                 records["energy"][row], records["energy_error"][row] = learned["energy"], learned["energy_error"]
         floors[row] = lowest.get(one.family.formula, floors[row])
@@ -118,6 +134,43 @@ def _best_records(species: Sequence[Species], calculations: Mapping[Species, Cal
             records["has_nuclear_spin"][row] = any(double_spin(*nucleus) for nucleus in one.atoms)
     records["isomer_gap"] = np.maximum(0, records["energy"] - floors)
     return records
+
+
+def corrected_record(calculation: Calculation, species: Species, slopes: Mapping[str, float] | None = None) -> Any:
+    """Return a calculation's record, with the empirical correction of its constants."""
+    record, factor = record_from_calculation(calculation, species), np.exp(log_correction(species, slopes))
+    for name in CONSTANTS:
+        record[name] *= factor
+    return record
+
+
+def _take_measured(record: Any, measured: Mapping[str, float], parent: Any) -> None:
+    """Move a calculated record as its main isotopologue's has to be moved to match the measured values."""
+    if "B" in measured:
+        mean_b = (measured["B"] + measured.get("C", measured["B"])) / 2
+        scale = 2 * mean_b / (parent["B"] + parent["C"])
+        for name in CONSTANTS:
+            isotope_shift = record[name] / parent[name] if np.isfinite(parent[name]) else 1
+            # With B alone, the census gives the mean of B and C.
+            is_listed = name in measured and "C" in measured
+            record[name] = measured[name] * isotope_shift if is_listed else record[name] * scale
+        is_exact = record[["B", "C"]].tolist() == (measured["B"], measured.get("C", measured["B"]))
+        record["constants_error"] = max(_CONSTANT_ROUNDING / mean_b, 0 if is_exact else _SCALED_ERROR)
+        record["A"], record["B"], record["C"] = sorted(record[list(CONSTANTS)].tolist(), reverse=True)
+        record["constants_origin"] = MEASURED
+    if listed := [name for name in DIPOLES if name in measured]:
+        for name in listed:
+            record[name] = abs(record[name] + measured[name] - parent[name])
+        record["dipole_error"] = np.hypot(_DIPOLE_ROUNDING, _DIPOLE_SHARE * total_dipole(record))
+        record["dipole_origin"] = MEASURED
+
+
+@cache
+def _census() -> dict[Species, dict[str, float]]:
+    table = pd.read_csv(CENSUS_PATH)
+    rows = table.drop(columns="smiles").to_dict("records")
+    values = [{name: value for name, value in row.items() if not np.isnan(value)} for row in rows]
+    return dict(zip(read_molecules(table).per_row(), values, strict=True))
 
 
 def _any_form(species: Species, calculations: Mapping[Species, Calculation]) -> Calculation | None:
@@ -156,13 +209,22 @@ def calculate_missing(
     return {family: one for family, one in outcomes.items() if isinstance(one, Calculation)}
 
 
+def supplied_among(molecules: Any) -> pd.DataFrame | None:
+    """Return the constants and dipoles in a table of molecules, unless it has none, or is a table of our own."""
+    table = as_pandas(molecules)
+    names = [name for name in (*DIPOLES, *CONSTANTS) if name in getattr(table, "columns", ())]
+    if not names or "origin" in table:
+        return None
+    return table.filter(["smiles", "selfies", *names]).dropna(subset=names, how="all")
+
+
 def read_supplied(table: Any) -> dict[Species, dict[str, float]]:
     """Check the user's own values, and return them by species."""
     if table is None:
         return {}
     table = pd.DataFrame(as_pandas(table))
     names = [name for name in (*DIPOLES, *CONSTANTS, "isomer_gap") if name in table]
-    ignored = {"smiles", "selfies", "species", "label", "name", "multiplicity", "origin", "energy", *ERRORS}
+    ignored = {"smiles", "selfies", "species", "label", "name", "multiplicity", "origin", "energy", *ERRORS, *ORIGINS}
     # A total dipole alone would be lost, since it does not say along which axis it lies.
     unknown = set(table) - {*names, *ignored, *(["dipole"] if set(names) & set(DIPOLES) else [])}
     if unknown or not names:
@@ -191,9 +253,9 @@ def _overrule(record: np.ndarray, values: Mapping[str, float]) -> None:
     if values.keys() & set(DIPOLES):
         for name in DIPOLES:
             record[name] = abs(values.get(name, 0))
-        record["dipole_error"], record["origin"] = 0, SUPPLIED
+        record["dipole_error"], record["dipole_origin"] = 0, SUPPLIED
     if "B" in values:
         record["A"], record["B"], record["C"] = values.get("A", np.inf), values["B"], values.get("C", values["B"])
-        record["constants_error"], record["origin"] = 0, SUPPLIED
+        record["constants_error"], record["constants_origin"] = 0, SUPPLIED
     if "isomer_gap" in values:
         record["isomer_gap"], record["energy_error"] = values["isomer_gap"], 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from sklearn_astrochem._tables import Array
 
-SUPPLIED, LEARNED = "supplied", "learned"
+SUPPLIED, MEASURED, LEARNED = "supplied", "measured", "learned"
 DIPOLES, CONSTANTS = ("mu_a", "mu_b", "mu_c"), ("A", "B", "C")
 
 RECORD = np.dtype(
@@ -22,7 +22,8 @@ RECORD = np.dtype(
         ("order", int),  # of that axis: 1, 2 or 3
         ("symmetric_weight", int),  # the spin weight of levels that turning about it leaves unchanged
         ("other_weight", int),
-        ("origin", "U16"),
+        ("dipole_origin", "U16"),
+        ("constants_origin", "U16"),
     ]
 )
 

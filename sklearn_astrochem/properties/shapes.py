@@ -15,6 +15,7 @@ from tblite.interface import Calculator
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules.parsing import PERIODIC_TABLE
 from sklearn_astrochem.molecules.species import NON_METALS
+from sklearn_astrochem.properties.conformers import turn_to_observed
 
 BOHR = constants.value("Bohr radius") / constants.angstrom
 HARTREE = constants.value("Hartree energy") * constants.N_A / 1e3  # kJ/mol
@@ -117,6 +118,7 @@ def _starts(mol: Chem.Mol) -> list[Array]:
     if found and count > _KEPT_CONFORMERS and rdForceFieldHelpers.MMFFHasAllMoleculeParams(mol):
         energies = [round(energy, 2) for _, energy in rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(mol, maxIters=500)]
         shapes = sorted(dict(zip(energies, mol.GetConformers(), strict=True)).items())
+    turn_to_observed(mol)
     rng = np.random.default_rng(0)
     return [one.GetPositions() + rng.normal(0, 0.02, (mol.GetNumAtoms(), 3)) for _, one in shapes[:_KEPT_CONFORMERS]]
 

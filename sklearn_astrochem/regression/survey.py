@@ -17,7 +17,7 @@ from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.properties.lookup import records_for
 from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.spectra.brightness import best_lines
+from sklearn_astrochem.spectra.brightness import bright_lines
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.sites import UNKNOWN, Sites
@@ -51,18 +51,13 @@ _HALF_FULL = 15
 _FICTION, _FACT = 0.6, 0.9
 
 
-def detection_limits(records: np.ndarray, observation: Observation) -> tuple[Array, Array]:
+def detection_limits(species: Sequence[Species], observation: Observation) -> tuple[Array, Array]:
     """Return the log10 column at which each molecule's best line is seen while thin, and its error in dex."""
-    best = best_lines(records, observation)
-    signal = best.depth * np.abs(observation.contrast(best.frequency)) / observation.noise(best.frequency)
+    lines = bright_lines(species, observation)
+    frequency, depth = lines.frequency[lines.best(observation)], lines.depth[lines.best(observation)]
+    signal = depth * np.abs(observation.contrast(frequency)) / observation.noise(frequency)
     with np.errstate(divide="ignore"):
-        return np.log10(observation.threshold / signal), brightness_errors(records)
-
-
-def brightness_errors(records: np.ndarray) -> Array:
-    """Return the error of each molecule's line strength, in dex, from that of its dipole, but at most a factor of 4."""
-    error = records["dipole_error"]
-    return 2 * np.log10(1 + error / np.maximum(total_dipole(records), error + 1e-9))
+        return np.log10(observation.threshold / signal), lines.strength_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,12 +152,12 @@ class Survey:
         ]
         if not sites:
             return bound
-        records, loosest = records_for(families), np.full(len(table), -np.inf)
+        loosest = np.full(len(table), -np.inf)
         chances = {own: self._chances(families, own) for own in set(source_of_site[sites])}
         for code in sites:
             rows = np.flatnonzero((site == code) | ((site == UNKNOWN) & (source == source_of_site[code])))
             used, position = np.unique(codes[rows], return_inverse=True)
-            limits, errors = detection_limits(records[used], Observation(**self.observations[code]))
+            limits, errors = detection_limits([families[at] for at in used], Observation(**self.observations[code]))
             bound.limit[rows] = loosest[rows] = np.maximum(loosest[rows], limits[position])
             bound.softness[rows] = np.hypot(_EDGE_BLUR, errors)[position]
             bound.chance[rows] = chances[source_of_site[code]][codes[rows]]
@@ -206,7 +201,10 @@ def _margins(sightings: Sightings, site: int, observation: Observation) -> tuple
     """Return a site's measured rows that have a dipole, and by how many dex each lies above an observation's limit."""
     rows = np.flatnonzero(sightings.is_measured & (sightings.site == site))
     records = records_for(sightings.species_of(rows))
-    margins, is_polar = sightings.values[rows] - detection_limits(records, observation)[0], total_dipole(records) > 0
+    margins, is_polar = (
+        sightings.values[rows] - detection_limits(sightings.species_of(rows), observation)[0],
+        total_dipole(records) > 0,
+    )
     return rows[is_polar], margins[is_polar]
 
 

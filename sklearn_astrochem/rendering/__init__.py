@@ -8,8 +8,8 @@ from hashlib import sha256
 from typing import Any
 
 import jinja2
-import numpy as np
 
+from sklearn_astrochem._tables import rounded
 from sklearn_astrochem.catalogue.names import label_and_name, typeset
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.rendering.structures import draw_svg
@@ -28,11 +28,6 @@ def figure_uri(draw: Callable[[Any], object], size: tuple[float, float]) -> str:
     draw(figure)
     figure.savefig(picture, format="svg", metadata={"Date": None})
     return _svg_uri(picture.getvalue())
-
-
-def rounded(value: float) -> str:
-    """Write a number to two significant figures, or a dash if it is missing or vast."""
-    return np.format_float_positional(value, 2, fractional=False, trim="-") if abs(value) < 1e6 else "–"
 
 
 @cache

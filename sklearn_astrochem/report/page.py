@@ -14,6 +14,7 @@ from sklearn_astrochem.explain import ExmolExplainer, Explanation
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning.plan import Planner
 from sklearn_astrochem.plotting import ChemicalSpaceDisplay, CoverageDisplay, PredictionDisplay
+from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri, render
 from sklearn_astrochem.report.targets import Section, as_data, sections_of, shortlist
@@ -35,6 +36,7 @@ def make_report(
     environment: str | Sequence[str] | None = None,
     source: str | None = None,
     catalogs: str | os.PathLike[str] | None = None,
+    supplied: Any = None,
     catalogue: pd.DataFrame | None = None,
     progress: bool = False,
 ) -> str:
@@ -48,7 +50,7 @@ def make_report(
         By default those of `plan_search`.
     title : str, default="Inventory"
         The page's heading.
-    observation, environment, source, catalogs, catalogue : optional
+    observation, environment, source, catalogs, supplied, catalogue : optional
         As for `plan_search`.
     progress : bool, default=False
         Whether to show a progress bar.
@@ -63,7 +65,8 @@ def make_report(
     with tqdm(total=4, desc="Writing the report", disable=not progress, leave=False) as bar:
         explainer = ExmolExplainer().fit(X, y)
         model, inventory = explainer.estimator_, explainer.inventory_
-        planner = Planner(model, catalogs=catalogs, catalogue=catalogue)
+        supplied = supplied_among(candidates) if supplied is None else supplied
+        planner = Planner(model, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
         observations = planner.observations(observation, source, environment)
         readable, unread = _read(candidates)
         molecules = planner.candidates(readable)
@@ -89,6 +92,7 @@ def make_report(
             counts={"candidates": len(molecules), "planned": len(planned)},
             is_proposed=candidates is None,
             unread=unread,
+            unused_files=planner.sources.unused_files(planned.species),
             data=as_data(plan),
             explanations=_explanations(explainer, sections[0]),
             resemblance=resemblance[resemblance["weight"] >= _LEAST_WEIGHT],

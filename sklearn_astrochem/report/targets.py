@@ -77,5 +77,7 @@ def _by_detections(planner: Planner, observations: dict[int, Any]) -> list[int]:
 
 
 def _spectrum(planner: Planner, row: pd.Series, observation: Observation) -> str:
-    display = SpectrumDisplay(observation.lines(planner.lines_of(row["smiles"]), row["prediction"]), observation)
+    display = SpectrumDisplay(
+        observation.lines(observation.lines_of(row["smiles"], planner.sources), row["prediction"]), observation
+    )
     return figure_uri(lambda figure: display.plot(figure.add_subplot()), (4.6, 2.4))

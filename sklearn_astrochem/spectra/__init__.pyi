@@ -1,12 +1,15 @@
 from .catfile import read_cat
-from .lines import line_list, partition_function
+from .downloads import download_lines
+from .linelist import partition_function
+from .lines import line_list
 from .observation import Observation
-from .presets import PRESETS
 from .properties import molecular_properties
+from .receivers import PRESETS
 
 __all__ = [
     "PRESETS",
     "Observation",
+    "download_lines",
     "line_list",
     "molecular_properties",
     "partition_function",

@@ -1,19 +1,27 @@
-"""The best line of each of many molecules, without listing their lines.
+"""The brightest lines of many molecules at once.
 
-A heavy rotor's strongest lines belong to a few series whose frequencies and strengths have closed forms. A light
-one has so few lines that its band may miss them all, so those are listed.
+Laboratory lists are used where they cover the band. Otherwise a heavy rotor's strongest lines belong to a few series
+whose frequencies and strengths have closed forms. A light one has so few lines that its band may miss them all, so
+those are listed.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.properties.record import RECORD
+from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.properties.record import RECORD, total_dipole
 from sklearn_astrochem.spectra import rotor
-from sklearn_astrochem.spectra.lines import EINSTEIN, line_arrays
-from sklearn_astrochem.spectra.observation import Observation
+from sklearn_astrochem.spectra.linelist import COMPUTED, EINSTEIN, TEMPERATURES, LineList
+from sklearn_astrochem.spectra.lines import LineSources
+from sklearn_astrochem.spectra.observation import LIGHT_SPEED, Observation
+from sklearn_astrochem.spectra.rigid import frequency_errors, is_rigid_rotor, rigid_lines, rotor_reference
 from sklearn_astrochem.spectra.spin import peak_share, spin_weight, weight_table
 
 # A molecule that is not linear has its lines listed if C exceeds this, in MHz.
@@ -22,82 +30,160 @@ _LIGHT_ENERGIES = (150, 900)  # K; its levels are listed up to one of these
 _SERIES_J = np.unique(np.geomspace(1, 150, 22).round())
 _POINTS_IN_BAND = 10
 _MERGED = 6
+# The first so many series keep Ka, so that their frequencies do not depend on A.
+_A_TYPE_SERIES = 4
 # Small enough for the arrays to stay in the processor's cache.
 _BATCH = 200
+_KEPT_LINES = 12
+# Equally likely errors of a molecule's computed frequencies, in σ. The middle one is zero.
+_SHIFTS = ndtri((np.arange(9) + 0.5) / 9)
+# In dex: the error of a laboratory list's strengths, most of which rest on a measured dipole.
+_LABORATORY_ERROR = 0.05
 
 
-class BestLines(NamedTuple):
-    """Each molecule's best line. Where there is none, `depth` is 0 and the others mean nothing."""
+@dataclass(frozen=True)
+class BrightLines:
+    """Some molecules' brightest lines in or near a band, with a row for each molecule and the best line first.
+
+    Where a row runs out of lines, `depth` is 0 and the others mean nothing.
+    """
 
     frequency: Array  # GHz
-    depth: Array  # peak optical depth for 1 cm^-2
+    frequency_error: Array
+    depth: Array  # peak optical depth for 1 cm^-2, with that of the molecule's own lines that blend with it
     e_upper: Array  # K
-    j: Array  # of the upper level
+    upper: NDArray[np.object_]
+    lower: NDArray[np.object_]
+    # For each molecule:
+    origin: NDArray[np.object_]
+    reference: NDArray[np.object_]
+    has_frequencies: NDArray[np.bool_]
+    strength_error: Array  # dex
+
+    def outcomes(self, observation: Observation) -> Array:
+        """Return the log10 column at which each molecule is seen, for equally likely errors of its frequencies."""
+        limits = observation.detection_limits(self.frequency, self.depth)
+        is_seen = observation.sees(self.frequency[..., None] + self.frequency_error[..., None] * _SHIFTS)
+        return np.where(is_seen, limits[..., None], np.inf).min(axis=1)
+
+    def best(self, observation: Observation) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the position of each molecule's best line in the band, or if there is none, just outside it."""
+        return np.arange(len(self.depth)), (observation.sees(self.frequency) & (self.depth > 0)).argmax(axis=1)
 
 
-def best_lines(records: np.ndarray, observation: Observation) -> BestLines:
-    """Return the line of each molecule that has the highest signal-to-noise ratio while it is optically thin."""
-    found = np.zeros((len(BestLines._fields), len(records)))
-    found[0] = sum(observation.band) / 2
-    rotates, is_light = np.isfinite(records["C"]), (records["C"] > _LIGHT) & np.isfinite(records["A"])
-    heavy = np.flatnonzero(rotates & ~is_light)
+def bright_lines(
+    species: Sequence[Species], observation: Observation, sources: LineSources | None = None, count: int = _KEPT_LINES
+) -> BrightLines:
+    """Return the lines of each molecule with the highest signal-to-noise ratio while they are optically thin."""
+    sources = sources or LineSources()
+    records, shape = sources.records(list(species)), (len(species), count)
+    is_rigid = np.array([is_rigid_rotor(*pair) for pair in zip(species, records, strict=True)], bool)
+    found = BrightLines(
+        frequency=np.full(shape, np.mean(observation.band)),
+        frequency_error=np.zeros(shape),
+        depth=np.zeros(shape),
+        e_upper=np.zeros(shape),
+        upper=np.full(shape, "", object),
+        lower=np.full(shape, "", object),
+        origin=np.full(len(species), COMPUTED, object),
+        reference=np.array([rotor_reference(record) for record in records], object),
+        has_frequencies=is_rigid.copy(),
+        strength_error=strength_errors(records),
+    )
+    is_heavy = np.isfinite(records["C"])
+    for row, (one, record) in enumerate(zip(species, records, strict=True)):
+        lines = sources.laboratory(one, record, observation.band)
+        if lines is not None:
+            found.strength_error[row] = _LABORATORY_ERROR
+        elif _LIGHT < record["C"] <= record["A"] < np.inf:
+            max_energy = next((one for one in _LIGHT_ENERGIES if one >= observation.highest_level), _LIGHT_ENERGIES[-1])
+            lines = _light_rotor(record.tobytes(), is_rigid[row], max_energy)
+        if lines is not None:
+            best, depth = _brightest_of(lines, observation, count)
+            is_heavy[row], filled = False, (row, slice(len(best)))
+            found.depth[filled] = depth
+            for name in ("frequency", "frequency_error", "e_upper", "upper", "lower"):
+                getattr(found, name)[filled] = getattr(best, name)
+            found.origin[row], found.reference[row] = lines.origin, lines.reference
+            found.has_frequencies[row] = lines.has_frequencies
     # Molecules without symmetry are quicker among themselves.
-    heavy = heavy[np.argsort(records["order"][heavy], kind="stable")]
+    heavy = np.flatnonzero(is_heavy)[np.argsort(records["order"][is_heavy], kind="stable")]
     for start in range(0, len(heavy), _BATCH):
         rows = heavy[start : start + _BATCH]
-        found[:, rows] = _best(*_series(records[rows, None], observation), observation)
-    for row in np.flatnonzero(rotates & is_light):
-        found[:, row] = _best_listed(records[row].tobytes(), observation)
-    return BestLines(*found)
+        *numbers, j = _brightest_of_series(records[rows, None], is_rigid[rows, None], observation, count)
+        found.frequency[rows], found.frequency_error[rows], found.depth[rows], found.e_upper[rows] = numbers
+        found.upper[rows] = j.astype(int).astype(str)
+    return found
 
 
-def _best(
-    frequency: Array, einstein_a: Array, e_upper: Array, share: Array, j: Array, observation: Observation
-) -> Array:
-    """Choose among the candidate lines in each row."""
-    low, high = observation.band
-    is_seen = (frequency >= max(low, 1e-3)) & (frequency <= high) & (einstein_a > 0)
-    depth, signal, seen = np.zeros(frequency.shape), np.zeros(frequency.shape), frequency[is_seen]
-    depth[is_seen] = own = observation.depth_per_molecule(seen, einstein_a[is_seen], e_upper[is_seen], share[is_seen])
-    signal[is_seen] = own * np.abs(observation.contrast(seen)) / observation.noise(seen)
-    best = np.arange(len(signal)), signal.argmax(axis=1)
-    return np.array([np.where(is_seen[best], frequency[best], (low + high) / 2), depth[best], e_upper[best], j[best]])
+def strength_errors(records: np.ndarray) -> Array:
+    """Return the error of computed line strengths in dex, from that of the dipole, but at most a factor of 4."""
+    error = records["dipole_error"]
+    return 2 * np.log10(1 + error / np.maximum(total_dipole(records), error + 1e-9))
 
 
-@lru_cache(maxsize=4096)
-def _best_listed(packed: bytes, observation: Observation) -> Array:
-    max_energy = next((one for one in _LIGHT_ENERGIES if one >= observation.highest_level), _LIGHT_ENERGIES[-1])
-    lines, record = _listed(packed, max_energy), np.frombuffer(packed, RECORD)[0]
-    if not len(lines["frequency"]):
-        return np.array([sum(observation.band) / 2, 0, 0, 0])
-    levels = lines["levels"]
-    total = np.exp(-levels.energy / (rotor.KELVIN * observation.t_ex)) @ levels.weighted(weight_table(record))
-    share = lines["g_upper"] * lines["peak_share"] / total
-    columns = lines["frequency"], lines["einstein_a"], lines["e_upper"], share, lines["upper"][0]
-    return _best(*(values[None] for values in columns), observation)[:, 0]  # type: ignore[call-arg]
+def _signal(frequency: Array, depth: Array, observation: Observation) -> Array:
+    return depth * np.abs(observation.contrast(frequency)) / observation.noise(frequency)
+
+
+def _may_be_seen(frequency: Array, error: Array, observation: Observation) -> NDArray[np.bool_]:
+    reach = _SHIFTS[-1] * error
+    is_near = [(frequency + reach >= low) & (frequency - reach <= high) for low, high in observation.parts]
+    return np.any(is_near, axis=0) & (frequency > 1e-3)
+
+
+@lru_cache(maxsize=8_192)
+def _brightest_of(lines: LineList, observation: Observation, count: int) -> tuple[LineList, Array]:
+    """Return a list's best lines and their depths. Of lines that blend, the one at the peak stands for all."""
+    lines = lines[_may_be_seen(lines.frequency, lines.frequency_error, observation)]
+    depth = observation.summed(lines, observation.depths(lines, 1), lines.frequency) / 10
+    blend = np.cumsum(np.diff(np.log(lines.frequency), prepend=0) > observation.line_width / LIGHT_SPEED)
+    order = np.argsort(-_signal(lines.frequency, depth, observation), kind="stable")
+    best = order[np.sort(np.unique(blend[order], return_index=True)[1])[:count]]
+    chosen = lines[best]
+    return replace(chosen, upper=chosen.upper.astype(str), lower=chosen.lower.astype(str)), depth[best]
 
 
 @lru_cache(maxsize=512)
-def _listed(packed: bytes, max_energy: float) -> dict[str, Any]:
+def _light_rotor(packed: bytes, is_rigid: bool, max_energy: float) -> LineList:
     record = np.frombuffer(packed, RECORD)[0]
     max_j = int(np.sqrt(2 * max_energy * rotor.KELVIN / record["C"])) + 1
-    return line_arrays(packed, max_energy) | {
-        "levels": rotor.levels_up_to((record["A"], record["B"], record["C"]), max_j)
-    }
+    levels = rotor.levels_up_to((record["A"], record["B"], record["C"]), max_j)
+    partition = np.exp(-levels.energy / (rotor.KELVIN * TEMPERATURES[:, None])) @ levels.weighted(weight_table(record))
+    return rigid_lines(record, is_rigid, max_energy, np.maximum(partition, 1e-300))
 
 
-def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array, Array, Array, Array]:
-    """Return the frequency, Einstein A, upper energy, share and J of candidate lines, with a row for each molecule."""
+def _brightest_of_series(records: np.ndarray, is_rigid: Any, observation: Observation, count: int) -> list[Array]:
+    """Return the frequency, its error, the depth, the upper energy and J of some heavy rotors' best lines."""
+    frequency, k_energy, einstein_a, e_upper, share, j = _series(records, observation)
+    error = frequency_errors(records, frequency, k_energy, is_rigid)
+    is_seen = _may_be_seen(frequency, error, observation) & (einstein_a > 0)
+    depth, signal, seen = np.zeros(frequency.shape), np.zeros(frequency.shape), frequency[is_seen]
+    depth[is_seen] = own = observation.depth_per_molecule(seen, einstein_a[is_seen], e_upper[is_seen], share[is_seen])
+    signal[is_seen] = _signal(seen, own, observation)
+    rows, best = np.arange(len(signal))[:, None], np.argpartition(-signal, count - 1, axis=1)[:, :count]
+    best = best[rows, np.argsort(-signal[rows, best], axis=1, kind="stable")]
+    frequency = np.where(is_seen, frequency, np.mean(observation.band))
+    return [values[rows, best] for values in (frequency, error, depth, e_upper, j)]
+
+
+def _series(records: np.ndarray, observation: Observation) -> tuple[Array, ...]:
+    """Return the frequency, its part from A, the Einstein A, upper energy, share and J of each molecule's lines."""
     is_linear, b, c = np.isinf(records["A"]), records["B"], records["C"]
     a, mean_b = np.where(is_linear, 1e6 * b, records["A"]), (b + c) / 2
     thermal = rotor.KELVIN * observation.t_ex
-    # Besides a fixed ladder of J, those whose main lines fall in the band, up to where levels are empty.
-    highest = np.minimum(observation.band[1] * 1e3 / (2 * c), 3 * np.sqrt(thermal / c))
-    lowest = np.minimum(observation.band[0] * 1e3 / (2 * mean_b), highest)
-    in_band = np.clip(
-        lowest + (highest - lowest) * np.linspace(0, 1, _POINTS_IN_BAND), np.ceil(lowest), np.floor(highest)
+    # Besides a fixed ladder of J, those whose main lines fall in or beside each window, up to where levels are empty.
+    ladders, steps = (
+        [np.tile(_SERIES_J, (len(b), 1))],
+        np.linspace(0, 1, max(2, _POINTS_IN_BAND // len(observation.parts))),
     )
-    j = np.hstack([np.maximum(in_band.round(), np.maximum(1, np.ceil(lowest))), np.tile(_SERIES_J, (len(b), 1))])
+    for low, high in observation.parts:
+        highest = np.minimum(high * 1e3 / (2 * c), 3 * np.sqrt(thermal / c))
+        lowest = np.minimum(low * 1e3 / (2 * mean_b), highest)
+        inside = np.clip((lowest + (highest - lowest) * steps).round(), np.ceil(lowest), np.floor(highest))
+        ladders += [inside, np.floor(lowest), np.ceil(highest)]
+    j = np.sort(np.maximum(np.hstack(ladders), 1), axis=1)
+    is_repeat = np.diff(j, axis=1, prepend=0) == 0
 
     def ground(j: Any) -> Array:
         """The lowest level of J: that of a prolate top, until rotation about the c axis costs less."""
@@ -141,9 +227,11 @@ def _series(records: np.ndarray, observation: Observation) -> tuple[Array, Array
     ]
     frequency, energy, strength = (np.hstack([one[column] for one in series]) for column in range(3))
     unweighted = peak_share(records, j) / _partition(records, a, thermal)
-    share = np.hstack([unweighted * _mean_weight(records, ladders, j) for *_, ladders in series])
-    frequency, j = frequency / 1e3, np.tile(j, len(series))
-    return frequency, EINSTEIN * frequency**2 * frequency * strength, energy / rotor.KELVIN, share, j
+    share = np.hstack([unweighted * _mean_weight(records, levels, j) for *_, levels in series])
+    changes_ka = np.repeat(np.arange(len(series)) >= _A_TYPE_SERIES, j.shape[1])
+    frequency, j, strength = frequency / 1e3, np.tile(j, len(series)), strength * ~np.tile(is_repeat, len(series))
+    k_energy = np.where(changes_ka & ~is_linear, a, 0.0)
+    return frequency, k_energy, EINSTEIN * frequency**2 * frequency * strength, energy / rotor.KELVIN, share, j
 
 
 def _mean_weight(records: np.ndarray, ladders: list[tuple[int, int]], j: Any) -> Array:

@@ -1,48 +1,110 @@
-"""Line lists, and the partition functions that go with them."""
+"""Where a molecule's lines come from: the first source that covers the band."""
 
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import constants
 
-from sklearn_astrochem._tables import Array
-from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.properties.lookup import read_supplied, records_for
-from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, RECORD
-from sklearn_astrochem.spectra import rotor
-from sklearn_astrochem.spectra.spin import peak_share, weight_table
+from sklearn_astrochem.spectra.downloads import downloaded_lines, downloaded_tags
+from sklearn_astrochem.spectra.folder import LineFolder
+from sklearn_astrochem.spectra.linelist import LineList
+from sklearn_astrochem.spectra.rigid import is_rigid_rotor, rigid_lines
+from sklearn_astrochem.spectra.shipped import shipped_lines
 from sklearn_astrochem.spectra.units import as_band, as_number
 
-COMPUTED, LABORATORY = "computed", "laboratory"
-# A list carries its partition function at these temperatures, in K.
-TEMPERATURES = np.geomspace(0.3, 3000, 121)
-# The Einstein A for a frequency of 1 GHz and a line strength of 1 D², in 1/s.
-EINSTEIN = 16 * np.pi**3 * 1e27 * (1e-21 / constants.c) ** 2 / (3 * constants.epsilon_0 * constants.h * constants.c**3)
 MAX_ENERGY = 1500  # K
 
-# A rigid rotor has all K components of a line at one frequency. Real molecules spread them by about this share × K².
-_K_SPREAD = 1e-5
-_LOWEST_FREQUENCY = 1  # MHz
+
+@dataclass(frozen=True)
+class LineSources:
+    """The user's files and constants, and the downloaded tags of each species. Without any, the shipped lines serve."""
+
+    folder: LineFolder | None = None
+    supplied: Mapping[Species, Mapping[str, float]] = field(default_factory=dict)
+    downloads: Mapping[Species, list[int]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, catalogs: Any = None, supplied: Any = None, catalogue: pd.DataFrame | None = None) -> "LineSources":
+        """Take the arguments of these names, and whatever has been downloaded."""
+        folder = None if catalogs is None else LineFolder(catalogs, Catalogue.of(catalogue))
+        return cls(folder, read_supplied(supplied), downloaded_tags())
+
+    def records(self, species: list[Species]) -> np.ndarray:
+        """Return the species' properties, with the user's own first."""
+        return records_for(species, self.supplied)
+
+    def laboratory(self, species: Species, record: Any, band: tuple[float, float] | None) -> LineList | None:
+        """Return the first laboratory list that covers a band. Part of it will do where a rigid rotor would not."""
+        partial = None
+        for lines in self._lists(species):
+            if band is None or lines.covers(band):
+                return lines
+            partial = partial or (lines if len(lines.within(*band)) else None)
+        return None if partial is None or is_rigid_rotor(species, record) else partial
+
+    def lines(self, species: Species, band: tuple[float, float] | None, max_energy: float) -> LineList:
+        """Return the best list for a band, whole. Computed lines stop at an upper energy in K."""
+        record = self.records([species])[0]
+        measured = self.laboratory(species, record, band)
+        return rigid_lines(record, is_rigid_rotor(species, record), max_energy) if measured is None else measured
+
+    def has_own(self, species: Species) -> bool:
+        """Whether the user has a usable file or measured constants for a species."""
+        return bool(self.folder and self.folder.lists(species)) or "B" in self.supplied.get(species, {})
+
+    def unused_files(self, species: list[Species]) -> list[str]:
+        """Read the user's files of some species, and say which files cannot be used."""
+        if self.folder is None:
+            return []
+        for one in species:
+            self.folder.lists(one)
+        return [f"The line list {name} is not used: it {cause}." for name, cause in sorted(self.folder.unused.items())]
+
+    def _lists(self, species: Species) -> Iterator[LineList]:
+        if self.folder:
+            yield from self.folder.lists(species)
+        if self.supplied.get(species, {}).keys() - {"isomer_gap"}:
+            return
+        yield from map(downloaded_lines, self.downloads.get(species, []))
+        if (lines := shipped_lines(species)) is not None:
+            yield lines
 
 
 def line_list(
-    molecule: Any, band: Any = None, *, max_energy: Any = MAX_ENERGY, supplied: Any = None, notation: str | None = None
+    molecule: Any,
+    band: Any = None,
+    *,
+    max_energy: Any = MAX_ENERGY,
+    supplied: Any = None,
+    catalogs: str | os.PathLike[str] | None = None,
+    laboratory: bool = True,
+    notation: str | None = None,
 ) -> pd.DataFrame:
-    """Compute a molecule's rotational lines as those of a rigid rotor.
+    """List a molecule's rotational lines, from the first source that covers the band.
 
-    The frequencies are good to a few per cent: enough for brightness, but not for tuning a receiver.
+    Those are your own files and constants, downloaded CDMS and JPL files, the shipped laboratory lines, and last a
+    rigid rotor with measured or computed constants.
 
     Parameters
     ----------
     molecule : str or RDKit molecule
         As SMILES, unless `notation` says otherwise.
     band : (float, float), optional
-        In GHz, or as astropy quantities. By default all frequencies.
+        In GHz, or as astropy quantities. By default all frequencies, of which the shipped lines reach 500 GHz.
     max_energy : float, default=1500
-        Of the upper level, in K. Lines of a molecule that is not linear also stop at J = 200.
+        Of the upper level, in K. Computed lines of a molecule that is not linear also stop at J = 200.
     supplied : DataFrame, optional
         Your own constants and dipoles, as for `molecular_properties`.
+    catalogs : str or path, optional
+        A folder of ``.cat`` files.
+    laboratory : bool, default=True
+        If False, the lines are those of the rigid rotor, even where laboratory lines are at hand.
     notation : {"smiles", "selfies"}, optional
         That of `molecule`.
 
@@ -50,108 +112,24 @@ def line_list(
     -------
     DataFrame
         By ``frequency`` (GHz): ``einstein_a`` (1/s), ``e_upper`` (K), ``g_upper``, the ``upper`` and ``lower`` quantum
-        numbers, the ``peak_share`` that a radical's strongest component holds, and the ``origin``, "computed".
+        numbers, the ``peak_share`` that the strongest component of a radical's computed line holds, a computed line's
+        ``frequency_error`` (GHz), the ``origin``, "laboratory" or "computed", and the ``reference``, which names the
+        source. Where a rigid rotor is the wrong model, its lines have no frequency.
         `partition_function` takes the table.
 
     Examples
     --------
-    >>> line_list("C#CC#N", band=(72, 95))[["upper", "lower", "g_upper"]]
-      upper lower  g_upper
-    0     8     7       17
-    1     9     8       19
-    2    10     9       21
+    >>> line_list("[C-]#[S+]", band=(31, 116))[["frequency", "upper", "lower", "origin"]].round(3)
+       frequency upper lower      origin
+    0     48.991     1     0  laboratory
+    1     97.981     2     1  laboratory
     """
-    species = read_molecules(pd.Series([molecule], dtype=object), notation).species
-    max_energy = as_number(max_energy, "max_energy", "K", most=10_000)
-    return in_band(computed_lines(records_for(species, read_supplied(supplied))[0], max_energy), band)
-
-
-def partition_function(lines: pd.DataFrame, temperature: Any) -> Any:
-    """Return the partition function of a list from `line_list` or `read_cat`, in that list's own spin convention.
-
-    Examples
-    --------
-    >>> round(partition_function(line_list("[C-]#[O+]"), 150), -1)
-    50.0
-    """
-    if "partition" not in getattr(lines, "attrs", {}):
-        raise ValueError("Expected the lines of one molecule, as line_list or read_cat returns them.")
-    kelvins = [as_number(one, "temperature", "K") for one in np.ravel(temperature)]
-    logs, known = np.log(kelvins).reshape(np.shape(temperature)), np.log(lines.attrs["partition"])
-    grid = np.log(TEMPERATURES)
-    # Above the grid, a power law goes on.
-    slope = (known[-1] - known[-2]) / (grid[-1] - grid[-2])
-    values = np.exp(np.interp(logs, grid, known) + slope * np.maximum(0, logs - grid[-1]))
-    return values if np.ndim(values) else float(values)
-
-
-def in_band(lines: pd.DataFrame, band: Any) -> pd.DataFrame:
-    """Return a copy of the lines within a band, or of all."""
-    low, high = (0, np.inf) if band is None else as_band(band)
-    return lines[lines["frequency"].between(low, high)].reset_index(drop=True)
-
-
-def with_partition(lines: pd.DataFrame, values: Array) -> pd.DataFrame:
-    """Sort a list, and attach its partition function at TEMPERATURES."""
-    lines = lines.sort_values("frequency", kind="stable", ignore_index=True)
-    lines.attrs["partition"] = np.maximum(values, 1e-300).tolist()
-    return lines
-
-
-def computed_lines(record: np.ndarray, max_energy: float) -> pd.DataFrame:
-    """Return all lines of one molecule, up to an energy in K."""
-    abc, weights = _constants(record), weight_table(record)
-    arrays = line_arrays(record.tobytes(), max_energy)
-    upper, lower = (quantum_numbers(record, *arrays[level]) for level in ("upper", "lower"))
-    lines = pd.DataFrame({name: values for name, values in arrays.items() if name not in ("upper", "lower")})
-    lines = lines.assign(upper=upper, lower=lower, origin=COMPUTED)
-    columns = ["frequency", "einstein_a", "e_upper", "g_upper", "upper", "lower", "peak_share", "origin"]
-    values = (
-        rotor.partition_function(abc, weights, TEMPERATURES) if np.isfinite(record["C"]) else np.ones(len(TEMPERATURES))
-    )
-    return with_partition(lines[columns], values)
-
-
-def line_arrays(packed: bytes, max_energy: float) -> dict[str, Any]:
-    """Return the columns of a packed record's lines, with each level's quantum numbers as (J, Ka, Kc)."""
-    record = np.frombuffer(packed, RECORD)[0]
-    abc, dipoles = _constants(record), tuple(float(record[name]) for name in DIPOLES)
-    if np.isinf(record["C"]) or not any(dipoles):
-        abc, max_energy = (np.inf, 1.0, 1.0), 0
-    upper, lower, strength = rotor.transitions(abc, dipoles, max_energy * rotor.KELVIN)  # type: ignore[arg-type]
-    frequency = (upper.energy - lower.energy) * (1 - _K_SPREAD * np.minimum(upper.ka, lower.ka).clip(max=30) ** 2)
-    degeneracy = upper.weighted(weight_table(record))
-    allowed = (frequency > _LOWEST_FREQUENCY) & (degeneracy > 0) & (strength > 0)
-    if (k := _symmetric_top_k(record, upper)) is not None:
-        # Each pair of levels with K > 0 is one level, of twice the degeneracy.
-        allowed &= upper.ka + upper.kc == upper.j
-        degeneracy = degeneracy * np.where(k > 0, 2, 1)
-    upper, lower, frequency = upper.take(allowed), lower.take(allowed), frequency[allowed] / 1e3
-    return {
-        "frequency": frequency,
-        "einstein_a": EINSTEIN * frequency**3 * strength[allowed] / (2 * upper.j + 1),
-        "e_upper": upper.energy / rotor.KELVIN,
-        "g_upper": degeneracy[allowed].astype(int),
-        "peak_share": peak_share(record, upper.j),
-        "upper": upper[:3],
-        "lower": lower[:3],
-    }
-
-
-def quantum_numbers(record: np.ndarray, j: Any, ka: Any, kc: Any) -> list[str]:
-    """Write levels as J for a linear rotor, "J K" for a symmetric top, and otherwise "J Ka Kc"."""
-    k = _symmetric_top_k(record, rotor.Levels(j, ka, kc, j))
-    columns = [j] if np.isinf(record["A"]) else [j, ka, kc] if k is None else [j, k]
-    return [" ".join(map(str, level)) for level in zip(*(np.asarray(one).tolist() for one in columns), strict=True)]
-
-
-def _symmetric_top_k(record: np.ndarray, levels: rotor.Levels) -> Any:
-    """Return each level's K if the molecule is a symmetric top with its dipole on the axis, and otherwise None."""
-    if record["B"] == record["C"] and not (record["mu_b"] or record["mu_c"]):
-        return levels.ka
-    return levels.kc if record["A"] == record["B"] and not (record["mu_a"] or record["mu_b"]) else None
-
-
-def _constants(record: np.ndarray) -> rotor.Constants:
-    a, b, c = (float(record[name]) for name in CONSTANTS)
-    return a, b, c
+    (species,) = read_molecules(pd.Series([molecule], dtype=object), notation).species
+    max_energy, band = as_number(max_energy, "max_energy", "K", most=10_000), None if band is None else as_band(band)
+    sources = LineSources.of(catalogs, supplied)
+    if laboratory:
+        lines = sources.lines(species, band, max_energy)
+    else:
+        record = sources.records([species])[0]
+        lines = rigid_lines(record, is_rigid_rotor(species, record), max_energy)
+    return lines[lines.e_upper <= max_energy].within(*band or (0, np.inf)).frame()

@@ -10,11 +10,13 @@ import pandas as pd
 from sklearn_astrochem import resolve_labels
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.properties.census import log_ratios
+from sklearn_astrochem.properties.correction import fit_correction
 from sklearn_astrochem.properties.estimate import estimate
-from sklearn_astrochem.properties.lookup import records_for
+from sklearn_astrochem.properties.lookup import CENSUS_PATH, corrected_record, records_for, shipped_calculations
 from sklearn_astrochem.properties.record import total_dipole
-from sklearn_astrochem.spectra import Observation, read_cat, rotor
-from sklearn_astrochem.spectra.brightness import best_lines
+from sklearn_astrochem.spectra import Observation, line_list, read_cat, rotor
+from sklearn_astrochem.spectra.brightness import bright_lines
 from sklearn_astrochem.spectra.spin import weight_table
 from tests.catalogue.test_other_lists import census_entries
 
@@ -46,6 +48,32 @@ def census():
     numbers = table[["A", "B", "C", "mu_a", "mu_b", "mu_c"]].apply(pd.to_numeric, errors="coerce")
     dipole = np.sqrt((numbers.filter(like="mu") ** 2).sum(axis=1, min_count=1))
     return numbers.assign(dipole=dipole, species=[entry.species for entry in census_entries(table)])
+
+
+def calculated(species):
+    """The shipped calculations without measured values, each corrected by a fit without its tenth of the molecules."""
+    known, logs = log_ratios(pd.read_csv(CENSUS_PATH))
+    fold, records = {one: at % 10 for at, one in enumerate(dict.fromkeys(species))}, estimate(species)
+    for held_out in range(10):
+        rows = [row for row, one in enumerate(known) if fold.get(one) != held_out]
+        slopes = fit_correction([known[row] for row in rows], logs[rows])
+        for row, one in enumerate(species):
+            if fold[one] == held_out and one in shipped_calculations():
+                records[row] = corrected_record(shipped_calculations()[one], one, slopes)
+    return records
+
+
+def best_line_scores():
+    """Each best line against laboratory lists: its peak within a factor of 2, and its frequency within 5 MHz."""
+    rows = []
+    for row in pd.read_csv(data("best_lines.csv"), keep_default_na=False).itertuples():
+        best = Observation((row.band_low, row.band_high), row.t_ex, 1, rms=1).detectability(row.smiles, 10)
+        ours, theirs = max(abs(best["peak"]), 1e-7), max(row.peak, 1e-7)
+        misses = [abs(float(one) - best["frequency"]) for one in row.frequencies.split()]
+        peak = float(0.5 <= ours / theirs <= 2) if max(ours, theirs) > 1e-7 else np.nan
+        rows.append((best["origin"], peak, float(min(misses) < 0.005) if misses else np.nan))
+    table = pd.DataFrame(rows, columns=["origin", "peaks", "frequencies"])
+    return pd.concat([table, table.assign(origin="all")]).groupby("origin").agg(["mean", "count"])
 
 
 def census_scores(find):
@@ -109,34 +137,38 @@ def spin_factor(ratio, species, record):
 
 
 def peak_ratios():
-    """The best line's peak from the structure alone, over that from each file, within the file's own range."""
+    """The best line's peak from the rigid rotor, where that has frequencies, over that from each file, within the file's own range."""
     rows = {}
     for name, smiles in FILES.items():
         lines = read_cat(data(f"cat/{name}.cat"))
+        computed = line_list(smiles, laboratory=False)
         band = (1, min(lines["frequency"].max(), 1000))
         for t_ex, width in [(10, 0.5), (150, 3)]:
             observation = Observation(band, t_ex, width, rms=1)
-            peaks = [observation.detectability(one, 9)["peak"] for one in (smiles, lines)]
-            rows[name, t_ex] = peaks[0] / peaks[1]
+            if computed["frequency"].notna().all():
+                peaks = [observation.detectability(one, 9)["peak"] for one in (computed, lines)]
+                rows[name, t_ex] = peaks[0] / peaks[1]
     return pd.Series(rows).unstack()
 
 
 def screen_ratios(smiles):
     """The quick best line's peak over that of the full list."""
-    rows, records = {}, records_for(read_molecules(smiles).per_row())
+    rows, species = {}, read_molecules(smiles).per_row()
     for band, t_ex, width in [((31, 50), 9, 0.6), ((72, 116), 9, 0.6), ((84, 116), 150, 3), ((211, 275), 150, 3)]:
         observation = Observation(band, t_ex, width, rms=1)
-        best = best_lines(records, observation)
+        lines = bright_lines(species, observation)
+        depth, frequency = lines.depth[lines.best(observation)], lines.frequency[lines.best(observation)]
         listed = np.array([observation.detectability(one, 9)["peak"] for one in smiles])
         rows[f"{band} GHz, {t_ex} K"] = (
-            pd.Series(1e9 * best.depth * observation.contrast(best.frequency), smiles)[listed > 0] / listed[listed > 0]
+            pd.Series(1e9 * depth * observation.contrast(frequency), smiles)[listed > 0] / listed[listed > 0]
         )
     return pd.DataFrame(rows)
 
 
 if __name__ == "__main__":
-    print(pd.DataFrame({"shipped": census_scores(records_for), "learned": census_scores(estimate)}).round(3))
+    print(pd.DataFrame({"calculated": census_scores(calculated), "learned": census_scores(estimate)}).round(3))
     print(pd.DataFrame({"shipped": isomer_gaps(records_for), "learned": isomer_gaps(estimate)}, list(ISOMERS)).round())
+    print(best_line_scores().round(3))
     ratios = partition_ratios()
     print(
         f"Partition functions within 15%, of {len(ratios)} species:",

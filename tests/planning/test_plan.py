@@ -1,3 +1,4 @@
+import io
 import shutil
 import subprocess
 
@@ -34,7 +35,7 @@ def test_later_detections_rank_high_from_the_2021_table():
     assert len(plan) <= 5000
     assert is_hit.sum() >= 0.85 * len(all_seen - known)
     assert is_hit[:50].sum() >= 20
-    assert "Assumed: a survey 3 times deeper" in plan.attrs["notes"][0]
+    assert "Assumed: the receiver" in plan.attrs["notes"][0]
 
 
 def test_what_cannot_be_seen_or_cannot_last_sinks(model):
@@ -66,12 +67,9 @@ def test_laboratory_lines_replace_computed_ones(model, tmp_path):
         for j in range(1, 30)
     ]
     (tmp_path / "cyanamide.cat").write_text("\n".join(lines))
-    plan = plan_search(model, ["NC#N", "NC=O"], observation=Q_BAND, catalogs=tmp_path).set_index("smiles")
+    plan = plan_search(model, ["NC#N", "NC=S"], observation=Q_BAND, catalogs=tmp_path).set_index("smiles")
     assert plan.loc["NC#N", ["line_origin", "frequency"]].tolist() == ["laboratory", 40]
-    assert plan.loc["NC=O", "line_origin"] == "computed"
-    (tmp_path / "mystery.cat").write_text(lines[0])
-    with pytest.raises(ValueError, match=r"mystery\.cat"):
-        plan_search(model, ["NC#N"], catalogs=tmp_path)
+    assert plan.loc["NC=S", "line_origin"] == "computed"
 
 
 def test_one_environment_of_several(orion):
@@ -118,3 +116,11 @@ def test_a_plan_made_in_parts_is_the_same(orion_model, candidates, monkeypatch):
     pd.testing.assert_frame_equal(in_parts.drop(columns="leans_on"), whole.drop(columns="leans_on"))
     assert any(whole.attrs["detected"].values())
     assert in_parts.attrs == whole.attrs
+
+
+@pytest.mark.parametrize("header", ["A,B,C,mu_a", "A0 (MHz),B0 [MHz],C0/MHz,$\\mu_a$ (D)"])
+def test_a_file_of_candidates_may_bring_its_own_constants(tmp_path, capsys, header):
+    (tmp_path / "mine.csv").write_text(f"species,{header}\nClCN,,20000,,0.2\nCH3CHS,,,,\n")
+    assert main(["plan", "tmc1", "--candidates", str(tmp_path / "mine.csv")]) == 0
+    plan = pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("label")
+    assert plan.loc["ClCN", ["frequency", "dipole", "dipole_origin"]].tolist() == [40, 0.2, "supplied"]

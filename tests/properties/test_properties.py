@@ -14,7 +14,7 @@ from tests.benchmarks import spectra as published
 from tests.helpers import C60, ODD, space_smiles
 
 
-@pytest.mark.parametrize(("find", "dipole", "constants"), [(records_for, 0.2, 0.03), (estimate, 0.6, 0.1)])
+@pytest.mark.parametrize(("find", "dipole", "constants"), [(published.calculated, 0.2, 0.008), (estimate, 0.6, 0.1)])
 def test_against_the_census(data_file, find, dipole, constants):
     data_file("census.csv")
     scores = published.census_scores(find)
@@ -75,7 +75,7 @@ def test_supplied_values_come_first():
         {"smiles": ["N#CC#C", "CCO"], "mu_a": [9, np.nan], "A": [np.nan, 9e3], "B": [np.nan, 8e3], "C": [np.nan, 7e3]}
     )
     table, plain = (molecular_properties(["C#CC#N", "OCC", "CCCCCS", "CO"], supplied=own) for own in (supplied, None))
-    assert table["origin"].tolist() == ["supplied", "supplied", "learned", "B3LYP/def2-SVPD"]
+    assert table["origin"].tolist() == ["supplied", "supplied", "learned", "measured"]
     assert (table["dipole"][0], table["B"][0], table["B"][1]) == (9, plain["B"][0], 8e3)
     for change, message in [({"B": 1e5}, "A ≥ B ≥ C"), ({"mu": 1}, "not..'mu'"), ({"smiles": "CCO"}, "twice")]:
         with pytest.raises(ValueError, match=message):
@@ -94,13 +94,17 @@ def test_any_molecule_gets_finite_features_whatever_its_company(smiles):
 
 def test_calculating_on_request(tmp_path):
     first = molecular_properties(["FCl", "F[37Cl]", "CO"], compute=True, cache=tmp_path)
-    assert set(first["origin"]) == {"B3LYP/def2-SVPD"}
+    assert set(first["origin"]) == {"B3LYP/def2-SVPD", "measured"}
     assert 0.5 < first["dipole"][0] < 1.5
     assert first["B"][1] < first["B"][0]
     (kept,) = tmp_path.iterdir()
     written = kept.stat().st_mtime_ns
     assert MolecularProperties(compute=True, cache=tmp_path).fit_transform(["ClF"])[0, 3] == first["dipole"][0]
     assert kept.stat().st_mtime_ns == written
+    kept.write_bytes(b"")
+    assert molecular_properties(["FCl"], compute=True, cache=tmp_path)["dipole"][0] == pytest.approx(
+        first["dipole"][0], abs=1e-3
+    )
     with pytest.raises(ValueError, match=r"row 0: .*is not one molecule"):
         molecular_properties(["C.O"], compute=True, cache=tmp_path)
     with pytest.raises(ValueError, match=r"row 0: .*does not converge"):
@@ -117,3 +121,13 @@ def test_training_learns():
         for steps in (4, 120)
     ]
     assert misses[1] < 0.8 * misses[0]
+
+
+def test_observed_conformers_shapes_and_states(data_file):
+    table = molecular_properties(["CCO", "OC(=O)O", "N=CC#N", "[Na]C#N", "[K]C#N", "[C]#CC#C", "[C]#CC#CC#N"])
+    census = pd.read_csv(data_file("census.csv")).set_index("formula").fillna(0)
+    census = census.loc[["CH3CH2OH", "HOCOOH", "HNCHCN", "NaCN", "KCN", "C4H", "C5N"]]
+    np.testing.assert_allclose(table["dipole"], np.hypot(census["mu_a"], census["mu_b"]), rtol=0.1)
+    assert np.isfinite(table["A"]).tolist() == [True] * 5 + [False] * 2
+    # The census has the anti form of vinyl alcohol, with twice the dipole of the syn form that TMC-1 holds.
+    assert molecular_properties(["C=CO"])["dipole"].item() < 1.2

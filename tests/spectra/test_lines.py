@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sklearn_astrochem.spectra import line_list, partition_function, read_cat, rotor
+from sklearn_astrochem.spectra.tags import tagged
 from tests.benchmarks import spectra as published
 
 # Each file's molecule, and the census formula that gives its measured constants.
@@ -84,12 +85,12 @@ def test_line_strengths_obey_their_sum_rule(constants, axis):
     ],
 )
 def test_spin_weights(smiles, degeneracies):
-    found = line_list(smiles, max_energy=80).groupby("upper")["g_upper"].first()
+    found = line_list(smiles, max_energy=80, laboratory=False).groupby("upper")["g_upper"].first()
     assert {level: found.get(level, 0) for level in degeneracies} == degeneracies
 
 
 def test_radicals_split_and_nonpolar_molecules_have_no_lines():
-    assert line_list("[C]#C", (80, 95))["peak_share"].tolist() == [0.25]
+    assert line_list("[C]#C", (80, 95), laboratory=False)["peak_share"].tolist() == [0.25]
     assert line_list("O=C=O").empty
     assert line_list("[C]").empty
 
@@ -101,7 +102,7 @@ def test_partition_functions_match_cdms():
 
 
 def test_partition_function_at_any_temperature():
-    lines = line_list("CC=O", max_energy=10)
+    lines = line_list("CC=O", max_energy=10, laboratory=False)
     values = partition_function(lines, [0.1, 100, 400, 40_000] * units.K)
     np.testing.assert_allclose([values[0], values[2] / values[1], values[3] / values[2]], [1, 8, 1000], rtol=0.3)
     assert values[2] / values[1] == pytest.approx(8, rel=0.01)
@@ -164,3 +165,56 @@ def test_levels_have_the_same_labels_with_and_without_their_lines(a, c):
     energy_of = {tuple(level[:3]): level[3] for level in zip(*rotor.levels_up_to(abc, 14), strict=True)}
     for levels in rotor.transitions(abc, (1, 1, 1), 4e5)[:2]:
         np.testing.assert_allclose([energy_of[key] for key in zip(*levels[:3], strict=True)], levels.energy, atol=1e-3)
+
+
+def write_cat(path, data_file, name, change):
+    """Copy a published file with each line's log intensity changed, as a function of frequency and lower energy in K."""
+    lines = []
+    for line in data_file(f"cat/{name}.cat").read_text().splitlines():
+        intensity = float(line[21:29]) + change(float(line[:13]) / rotor.KELVIN, 1.4388 * float(line[31:41]))
+        lines += [f"{line[:21]}{intensity:8.4f}{line[29:]}"] if intensity > -12 else []
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize("name", ["c060503_OCS_v_0", "gotham_hc7n", "c064502_SO2_v_0"])
+def test_a_list_made_at_10_kelvin(cat, data_file, tmp_path, name):
+    right = cat(name)
+    at_10, at_300 = partition_function(right, [10, 300])
+
+    def cooled(step, energy):
+        populations = np.expm1(-step / 10) / np.expm1(-step / 300) * at_300 / at_10
+        return np.log10(populations) - energy * (1 / 10 - 1 / 300) / np.log(10)
+
+    path = write_cat(tmp_path / f"{name}.cat", data_file, name, cooled)
+    with pytest.raises(ValueError, match=r"as at about (9\.\d|10|11) K"):
+        read_cat(path)
+    path.with_suffix(".int").write_text(f"title\n0 1 {at_10} 0 99 -9 -9 999 10\n")
+    both = read_cat(path).merge(right, on=["upper", "lower"])
+    np.testing.assert_allclose(both["einstein_a_x"], both["einstein_a_y"], rtol=0.01)
+
+
+def test_an_absurd_dipole_is_refused(data_file, tmp_path):
+    path = write_cat(tmp_path / "bright.cat", data_file, "gotham_hc7n", lambda *_: 2 * np.log10(61 / 4.8))
+    with pytest.raises(ValueError, match="dipole of about 6"):
+        read_cat(path)
+
+
+def test_a_qpart_file_is_honoured(cat, data_file, tmp_path):
+    path = write_cat(tmp_path / "hc7n.cat", data_file, "gotham_hc7n", lambda *_: 0)
+    path.with_suffix(".qpart").write_text("# form : interpolation\n30 60\n\n300\t600\n")
+    pd.testing.assert_series_equal(read_cat(path)["einstein_a"], cat("gotham_hc7n", partition=600)["einstein_a"])
+    assert partition_function(read_cat(path), 150) == pytest.approx(300)
+    path.with_suffix(".qpart").write_text("# form : power\n1 2 3\n")
+    with pytest.raises(ValueError, match=r"Line 1 of hc7n\.qpart"):
+        read_cat(path)
+
+
+@pytest.mark.parametrize("tag", ["46010", "99999"])
+@pytest.mark.parametrize("top", [400_000, np.inf])
+def test_a_pi_state_gets_its_catalogues_partition_function(data_file, tmp_path, tag, top):
+    text = data_file("cat/c046010_NS.cat").read_text().replace("46010", tag)
+    (tmp_path / "NS.cat").write_text("\n".join(line for line in text.splitlines() if float(line[:13]) < top))
+    listed = tagged()[46010]
+    found = partition_function(read_cat(tmp_path / "NS.cat"), listed.temperatures[:3])
+    np.testing.assert_allclose(found, listed.partition[:3], rtol=0.02)

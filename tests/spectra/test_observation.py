@@ -45,7 +45,7 @@ def test_the_limit_and_the_hours_reach_the_threshold():
     assert observation.detectability(HC5N, found["detection_limit"])["snr"] == pytest.approx(3)
     assert Observation(**SURVEY, t_sys=70, hours=found["hours"]).detectability(HC5N, 10)["snr"] == pytest.approx(3)
     assert found["stacked_snr"] == pytest.approx(np.hypot.reduce(observation.lines(HC5N, 10)["snr"]))
-    assert found["origin"] == "computed"
+    assert found["origin"] == "laboratory"
 
 
 def test_saturation_dilution_and_no_lines():
@@ -82,6 +82,10 @@ def test_presets_have_plausible_noise(name):
         ({"rms": None}, "either rms"),
         ({"t_sys": 70}, "either rms"),
         ({"source_size": 5}, "needs beam_size"),
+        ({"efficiency": 1.2}, "up to 1"),
+        ({"rms": "2mJy/beam"}, "needs beam_size"),
+        ({"rms": "0.1"}, "with its unit"),
+        ({"receiver": "gbt-ka"}, "receives 26–39.5 GHz"),
     ],
 )
 def test_refusals(change, message):
@@ -99,3 +103,40 @@ def test_the_quick_best_line_is_that_of_the_full_list():
     ratios = np.log2(published.screen_ratios(smiles).stack().dropna().clip(1e-9)).abs()
     assert ratios.median() < 0.15
     assert (ratios < 1).mean() > 0.85
+
+
+@pytest.mark.parametrize(("frequency", "published"), [(32, 0.08e-3), (49.5, 0.2e-3)])
+def test_yebes_reaches_the_noise_of_quijote(frequency, published):
+    observation = Observation.preset("yebes-q", t_ex=9, line_width=38e-6 / frequency * 299_792, hours=1202)
+    assert observation.noise(frequency) * observation.efficiency_at(frequency) == pytest.approx(published, rel=0.2)
+
+
+def test_the_atmosphere_closes_its_windows():
+    anywhere = Observation((18, 200), 9, 0.6, receiver="any dish", hours=1)
+    assert (anywhere.noise([54, 60, 65, 118.75, 183.3]) > 10 * anywhere.noise(90)).all()
+
+
+def test_an_arrays_noise_follows_its_beam():
+    wide, narrow = (Observation.preset("alma-6", t_ex=99, line_width=1, hours=1, beam_size=size) for size in (1, 0.2))
+    assert narrow.noise(230) == pytest.approx(25 * wide.noise(230))
+    beam = np.pi * (0.2 * units.arcsec) ** 2 / (4 * np.log(2))
+    expected = (2 * units.mJy / beam).to_value("K", units.brightness_temperature(230 * units.GHz))
+    for rms in ("2mJy/beam", "0.002 Jy beam-1", 2 * units.mJy / units.beam):
+        assert Observation((211, 275), 99, 1, rms=rms, beam_size=0.2).noise(230) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "band", "tunings"),
+    [
+        ("yebes-q", (31, 50), 1),
+        ("gbt-k", (18, 27.5), 6),
+        ("iram-3mm", [(80, 88), (96, 104)], 1),
+        ("alma-6", (211, 275), 9),
+        ("alma-6", [(212, 213), (270, 271)], 2),
+    ],
+)
+def test_tunings_share_the_time(name, band, tunings):
+    whole = Observation.preset(name, t_ex=9, line_width=1, hours=1, band=band)
+    low = whole.band[0]
+    one = Observation.preset(name, t_ex=9, line_width=1, hours=1, band=(low, low + 1))
+    assert (whole.n_tunings, whole.noise(low)) == (tunings, pytest.approx(one.noise(low) * tunings**0.5))
