@@ -76,7 +76,7 @@ class Observation:
     Examples
     --------
     >>> survey = Observation(band=(31, 50), t_ex=9, line_width=0.6, rms=1e-4)
-    >>> round(survey.detectability("C#CC#N", 11)["frequency"], 3)
+    >>> print(survey.detectability("C#CC#N", 11)["frequency"].round(3))
     45.49
     >>> round(survey.detectability("C#CC#N", 11)["detection_limit"])
     9
@@ -147,7 +147,7 @@ class Observation:
         key = "-".join(name.lower().replace("_", " ").split())
         if key not in PRESETS:
             raise ValueError(f"There is no preset {name!r}, only {list(PRESETS)}.")
-        own_beam = {"beam_size": None, "dish": None} if {"beam_size", "dish"} & values.keys() else {}
+        own_beam: dict[str, Any] = {"beam_size": None, "dish": None} if {"beam_size", "dish"} & values.keys() else {}
         return cls(**PRESETS[key] | own_beam | values)
 
     @property

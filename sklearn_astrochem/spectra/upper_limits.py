@@ -55,7 +55,7 @@ def upper_limits(
     >>> survey = Observation(band=(31, 50), t_ex=9, line_width=0.6, rms=1e-4)
     >>> upper_limits(["[C-]#[S+]"], survey)[["label", "log_column_density", "frequency", "transition"]].round(1)
       label  log_column_density  frequency transition
-    0    CS                 9.8       49.0     1 -> 0
+    0    CS                 9.4       49.0     1 -> 0
     """
     if not isinstance(observation, Observation):
         raise ValueError(f"observation must be an Observation, not {type(observation).__name__}.")

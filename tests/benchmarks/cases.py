@@ -35,7 +35,7 @@ from sklearn_astrochem.model_selection import MoleculeKFold
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.properties.lookup import records_for
 from sklearn_astrochem.spectra import Observation, line_list, partition_function
-from sklearn_astrochem.spectra.brightness import best_lines
+from sklearn_astrochem.spectra.brightness import bright_lines
 from tests.benchmarks.plain import boosted_member
 
 GLYCINE, RIDGE = "NCC(=O)O", "Compact Ridge"
@@ -207,7 +207,7 @@ def brightness(count):
     """Estimate the properties of molecules that have been read, and find their best lines."""
     species, observation = read_molecules(qm9(count)).species, Observation((31, 50), 9, 0.6, rms=1)
     records_for(read_molecules(["S"]).species)
-    return lambda: best_lines(records_for(species), observation)
+    return lambda: bright_lines(species, observation)
 
 
 def spectrum(how):

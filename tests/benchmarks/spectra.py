@@ -137,7 +137,7 @@ def spin_factor(ratio, species, record):
 
 
 def peak_ratios():
-    """The best line's peak from the rigid rotor, where that has frequencies, over that from each file, within the file's own range."""
+    """The rigid rotor's best peak, where it has frequencies, over that of each file, within the file's own range."""
     rows = {}
     for name, smiles in FILES.items():
         lines = read_cat(data(f"cat/{name}.cat"))

@@ -46,7 +46,7 @@ def test_what_cannot_be_seen_or_cannot_last_sinks(model):
 
 
 def test_a_row_agrees_with_its_full_line_list(model):
-    row = plan_search(model, ["N#CC#CC#CC#C[C]"], observation=Q_BAND).iloc[0]
+    row = plan_search(model, ["N#CC#CC#CC=C"], observation=Q_BAND).iloc[0]
     listed = Q_BAND.detectability(row["smiles"], row["prediction"])
     assert row[["frequency", "snr", "hours"]].tolist() == pytest.approx(
         listed[["frequency", "snr", "hours"]].tolist(), 0.3
@@ -62,7 +62,7 @@ def test_more_time_gives_a_better_chance(model):
 
 def test_laboratory_lines_replace_computed_ones(model, tmp_path):
     lines = [
-        f"{20000.0 * j:13.4f}{0.01:8.4f}{-5 + np.log10(j**3):8.4f} 2{0.3336 * j * (j - 1):10.4f}{2 * j + 1:3d}"
+        f"{20000.0 * j:13.4f}{0.01:8.4f}{-5 + np.log10(j**3) - 0.0007 * j**2:8.4f} 2{0.3336 * j * (j - 1):10.4f}{2 * j + 1:3d}"
         f"{999999:7d} 101{j:2d}{'':10}{j - 1:2d}"
         for j in range(1, 30)
     ]

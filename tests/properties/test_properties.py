@@ -125,7 +125,7 @@ def test_training_learns():
 
 def test_observed_conformers_shapes_and_states(data_file):
     table = molecular_properties(["CCO", "OC(=O)O", "N=CC#N", "[Na]C#N", "[K]C#N", "[C]#CC#C", "[C]#CC#CC#N"])
-    census = pd.read_csv(data_file("census.csv")).set_index("formula").fillna(0)
+    census = pd.read_csv(data_file("census.csv")).set_index("formula")[["mu_a", "mu_b"]].fillna(0)
     census = census.loc[["CH3CH2OH", "HOCOOH", "HNCHCN", "NaCN", "KCN", "C4H", "C5N"]]
     np.testing.assert_allclose(table["dipole"], np.hypot(census["mu_a"], census["mu_b"]), rtol=0.1)
     assert np.isfinite(table["A"]).tolist() == [True] * 5 + [False] * 2

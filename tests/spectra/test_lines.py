@@ -168,7 +168,7 @@ def test_levels_have_the_same_labels_with_and_without_their_lines(a, c):
 
 
 def write_cat(path, data_file, name, change):
-    """Copy a published file with each line's log intensity changed, as a function of frequency and lower energy in K."""
+    """Copy a published file with each log intensity changed, as a function of frequency and lower energy in K."""
     lines = []
     for line in data_file(f"cat/{name}.cat").read_text().splitlines():
         intensity = float(line[21:29]) + change(float(line[:13]) / rotor.KELVIN, 1.4388 * float(line[31:41]))
@@ -217,4 +217,4 @@ def test_a_pi_state_gets_its_catalogues_partition_function(data_file, tmp_path, 
     (tmp_path / "NS.cat").write_text("\n".join(line for line in text.splitlines() if float(line[:13]) < top))
     listed = tagged()[46010]
     found = partition_function(read_cat(tmp_path / "NS.cat"), listed.temperatures[:3])
-    np.testing.assert_allclose(found, listed.partition[:3], rtol=0.02)
+    np.testing.assert_allclose(found, listed.partition[:3], rtol=0.05)

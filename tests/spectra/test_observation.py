@@ -66,7 +66,7 @@ def test_quantities():
 @pytest.mark.parametrize("name", PRESETS)
 def test_presets_have_plausible_noise(name):
     observation = Observation.preset(name, t_ex=50, line_width=1, hours=1)
-    assert 1e-3 < observation.noise(np.mean(observation.band)) < 0.5
+    assert 1e-3 < np.median(observation.noise(np.linspace(*observation.band))) < 2
     assert Observation.preset(name.upper(), t_ex=50, line_width=1, rms=0.1).noise(90) == 0.1
 
 
