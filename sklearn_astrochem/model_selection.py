@@ -13,9 +13,10 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
-from sklearn_astrochem.atlas.context import Context, hiding
+from sklearn_astrochem.atlas.store import as_atlas
 from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import read_table, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS
@@ -105,9 +106,10 @@ class MoleculeKFold(BaseCrossValidator):
 class FaintestSplit(BaseCrossValidator):
     """Hold out the faintest families, to test forecasts of molecules that a survey did not reach.
 
-    A family is as bright as its best line in any row, against the faint edge of that row's environment.
+    A family is as bright as its best line in any row, against the sensitivity of that row's environment.
     Each split trains on all that is brighter than its test families, so the last one trains on most.
     Give a search the estimator from `hide`, so that the test families count as never seen anywhere.
+    The test rows are all detections, the bright tail of what was unseen, so a sound forecast lies below them.
 
     Parameters
     ----------
@@ -122,14 +124,14 @@ class FaintestSplit(BaseCrossValidator):
 
     Examples
     --------
-    >>> from sklearn.model_selection import GridSearchCV
+    >>> from sklearn.model_selection import cross_val_score
     >>> from sklearn_astrochem import ColumnDensityRegressor
     >>> from sklearn_astrochem.datasets import load_tmc1
     >>> X, y = load_tmc1(return_X_y=True)
     >>> cv = FaintestSplit()
-    >>> search = GridSearchCV(cv.hide(ColumnDensityRegressor(), X, y), {"survey": [None, "infer"]}, cv=cv)
-    >>> search.fit(X, y).best_params_
-    {'survey': 'infer'}
+    >>> scores = cross_val_score(cv.hide(ColumnDensityRegressor(), X, y), X, y, cv=cv, scoring="neg_mean_squared_error")
+    >>> bool(-scores.mean() < y.var())
+    True
     """
 
     def __init__(
@@ -163,7 +165,9 @@ class FaintestSplit(BaseCrossValidator):
         if estimator.get_params().get("estimator", "given") is None:  # The default model has an atlas too.
             estimator.set_params(estimator=wrapped_models(estimator)[0])
         priors = {name: value for name, value in estimator.get_params().items() if name.rpartition("__")[2] == "prior"}
-        return estimator.set_params(**{name: hiding(prior, tested) for name, prior in priors.items()})
+        return estimator.set_params(
+            **{name: as_atlas(prior).without_molecules(tested) for name, prior in priors.items()}
+        )
 
     def _steps(self, X: Any, y: Any) -> tuple[Sightings, NDArray[np.intp]]:
         """Return the split that tests each row, or -1 for a row that is always trained on."""
@@ -172,7 +176,7 @@ class FaintestSplit(BaseCrossValidator):
         table = read_table(X, self.columns, self.notation)
         refuse_limit_column(X, y, self.columns)
         sightings = Sightings.of(table, read_target(y, len(table)).as_y())
-        margins = pd.Series(Survey.fit("infer", sightings, Context.fit("atlas", sightings)).margins(sightings))
+        margins = pd.Series(Survey.fit("infer", sightings, Placement.fit("atlas", sightings)).margins())
         family = pd.factorize(pd.Series([one.flat for one in sightings.species], dtype=object))[0][sightings.codes]
         # A family with no line in the band, or with limits alone, has no place in the order.
         brightness = margins.where(np.isfinite(margins)).groupby(family).max().dropna().sort_values(ascending=False)

@@ -62,7 +62,7 @@ def test_explain(run):
 
 def test_check(run, tmp_path):
     status, out, err = run("check tmc1")
-    assert (status, out, err[:9], err.splitlines()[-1]) == (0, "", "Rows: 179", "No problem found.")
+    assert (status, out, err[:9], err.splitlines()[-1]) == (0, "", "Rows: 192", "No problem found.")
     (tmp_path / "bare.csv").write_text("species,Tex\nHCN,10\n")
     (tmp_path / "limits.csv").write_text("species,N\nHCN,<1e12\n")
     assert (run("check bare.csv")[0], run("check limits.csv")[0]) == (1, 1)

@@ -50,9 +50,9 @@ def test_default_report(page, tmc1):
 
 
 def test_candidates_are_sorted_onto_lists():
-    candidates = ["NC#N", "[C-]#C", "O=[SH+]", "S=C=S", C60, "C#N", "<b>"]
+    candidates = ["NC#N", "C#CN", "O=[SH+]", "S=C=S", C60, "C#N", "<b>"]
     page = make_report(load_tmc1(), candidates, observation={"telescope": "iram-3mm"})
-    assert [listed(page, name) for name in LISTS] == [["NC#N"], ["[C-]#C"], ["O=[SH+]"]]
+    assert [listed(page, name) for name in LISTS] == [["NC#N"], ["C#CN"], ["O=[SH+]"]]
     assert "Already detected here: HCN" in page
     assert "Row 6: <code>&lt;b&gt;</code> is not valid SMILES" in page
 

@@ -1,16 +1,19 @@
 """The features by which molecules are compared, in the atlas and in the user's table alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
+from sklearn.feature_extraction import FeatureHasher
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.atlas.assumptions import KINDS
+from sklearn_astrochem.atlas.dilution import Dilution
 from sklearn_astrochem.atlas.store import Record
-from sklearn_astrochem.catalogue.entries import DEEP_SURVEYS
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import COMPOSITION, compositions, fingerprints
 from sklearn_astrochem.molecules.parsing import ELEMENTS
@@ -30,67 +33,110 @@ _SMALL_GAP, _TYPICAL_RELEASE = 50, 90
 _FIRST_YEAR, _RECENT_YEAR = 1968, 2020
 _WEAK_DIPOLE, _USUAL_DIPOLE = 0.1, 2
 
-# Trend: (the slope expected, in dex a unit, and how far an inventory may plausibly differ).
-# Refractory elements are mostly in the dust.
-TRENDS = {
-    "log size": (-1.0, 0.5),
-    "scarcest element": (0.5, 0.3),
-    "refractory": (-1.5, 1.0),
-    "cation": (-1.0, 0.7),
-    "anion": (-1.0, 0.7),
-    "radical": (0.0, 0.4),
-    "unpaired valence": (-0.25, 0.25),
-    "log rings": (0.0, 0.5),
-    "saturation": (0.0, 0.5),
-    **{f"log {element}": (0.0, 0.5) for element in ("H", "C", "N", "O", "S")},
-    "log isomer gap": (-0.6, 0.3),
-    "weak bonds": (-0.5, 0.4),
-    "found early": (0.5, 0.5),
-    "found despite a weak dipole": (0.5, 0.25),
-    "log kinds of source": (0.3, 0.3),
-}
-SLOPES, SLOPE_ERRORS = np.array(list(TRENDS.values())).T
-
 
 @dataclass(frozen=True, eq=False)
 class Chemistry:
-    """The features named in TRENDS, the logarithms of the composition, and the fingerprint of some families."""
+    """What the kernels read of some species. All but the isotopes and `variant` is that of the main isotopologue.
+
+    The last three are empty unless there is an embedder, or a prior from the atlas.
+    """
 
     trends: Array
+    history: Array
     composition: Array
     fingerprint: sparse.csr_array
+    family: Array
+    variant: Array  # tells a family's isotopologues and stereoisomers apart
+    is_deuterated: Array
+    isotopes: sparse.csr_array  # each rare isotope's count, times the error of its ratio
+    dilution: Array
+    embedding: Array
+    atlas_links: Array  # the prior covariance with the atlas's families
+    atlas_gains: Array  # those links times what the atlas has learned of them
 
     @classmethod
-    def of(cls, families: Sequence[Species], record: Record) -> "Chemistry":
-        """Describe main isotopologues. Counts enter as logarithms, so that large molecules stay plausible."""
-        composition, properties = compositions(families), records_for(families)
-        counts = dict(zip(COMPOSITION, composition.T, strict=True))
-        size = np.array([one.size for one in families], dtype=float)
-        scarcest = [min(_SOLAR.get(element, 0.0) for element in one.elements) for one in families]
-        year = np.array([record.year(one) or _RECENT_YEAR for one in families])
-        # Bright molecules were found first, and one that is bright despite its dipole has to be abundant.
-        earliness = np.clip((_RECENT_YEAR - year) / (_RECENT_YEAR - _FIRST_YEAR), 0, 1)
-        trends = [
-            np.log(size),
-            np.clip(scarcest, _SOLAR["Cl"], _SOLAR["O"]) - _SOLAR["C"],
-            counts["Si"] + counts["P"] + counts["metals"] > 0,
-            counts["cation"],
-            counts["anion"],
-            counts["radical"],
-            counts["unpaired"],
-            np.log1p(counts["rings"]),
-            counts["H"] / (2 * size + 2),
-            *(np.log1p(counts[element]) for element in ("H", "C", "N", "O", "S")),
-            np.log1p(properties["isomer_gap"] / _SMALL_GAP),
-            _weak_bonds(counts, properties["energy"]),
-            earliness**2,
-            earliness * -2 * np.log10(total_dipole(properties).clip(_WEAK_DIPOLE, _USUAL_DIPOLE) / _USUAL_DIPOLE),
-            np.log1p([len({DEEP_SURVEYS.get(place, place) for place in record.seen_in(one)}) for one in families]),
-        ]
-        return cls(np.column_stack(trends), np.log1p(composition), fingerprints(families))
+    def of(
+        cls,
+        species: Sequence[Species],
+        record: Record,
+        centres: Mapping[str, float],
+        isotope_ratios: Mapping[str, float] | None = None,
+    ) -> "Chemistry":
+        """Describe some species, with each trend measured from its centre."""
+        families, flat = [one.family for one in species], [one.flat for one in species]
+        dilution, empty = Dilution.of(species, isotope_ratios or {}), np.zeros((len(species), 0))
+        trends, history = (
+            np.column_stack([values - centres.get(name, 0.0) for name, values in columns.items()])
+            for columns in (chemical_trends(families), discovery_history(families, record))
+        )
+        return cls(
+            trends=trends,
+            history=history,
+            composition=np.log1p(compositions(families)),
+            fingerprint=fingerprints(families),
+            family=identities(flat),
+            variant=np.where(identities(species) == identities(flat), np.nan, identities(species)),
+            is_deuterated=np.array([["[2H]" in one.skeleton] for one in species], float),
+            isotopes=isotope_matrix(dilution.errors),
+            dilution=dilution.dex,
+            embedding=empty,
+            atlas_links=empty,
+            atlas_gains=empty,
+        )
+
+    def __len__(self) -> int:
+        return len(self.family)
 
     def __getitem__(self, rows: Any) -> "Chemistry":
-        return Chemistry(self.trends[rows], self.composition[rows], self.fingerprint[rows])
+        return Chemistry(*(values[rows] for values in vars(self).values()))
+
+
+def identities(species: Sequence[Species]) -> Array:
+    """Return a number for each species that is the same in any process."""
+    return pd.util.hash_array(np.array([f"{one.skeleton} {one.charge}" for one in species], object)).astype(float)
+
+
+def isotope_matrix(values: Sequence[Mapping[str, float]]) -> sparse.csr_array:
+    """Return a sparse row for each mapping, with a column of its own for any isotope."""
+    return sparse.csr_array(FeatureHasher(2**14, alternate_sign=False).transform(values))
+
+
+def chemical_trends(families: Sequence[Species]) -> dict[str, Array]:
+    """Return what may make a molecule rare. Counts enter as logarithms, so that large molecules stay plausible."""
+    counts, properties = dict(zip(COMPOSITION, compositions(families).T, strict=True)), records_for(families)
+    size = np.array([one.size for one in families], dtype=float)
+    scarcest = [min(_SOLAR.get(element, 0.0) for element in one.elements) for one in families]
+    return {
+        "log size": np.log(size),
+        "scarcest element": np.clip(scarcest, _SOLAR["Cl"], _SOLAR["O"]) / 2,
+        "refractory": np.minimum(counts["Si"] + counts["P"] + counts["metals"], 1),
+        "metal": np.minimum(counts["metals"], 1),
+        **{name: counts[name] for name in ("cation", "anion", "radical")},
+        "unpaired valence": counts["unpaired"] / 2,
+        "saturation": counts["H"] / (2 * size + 2),
+        **{f"log {name}": np.log1p(counts[name]) for name in ("rings", "H", "C", "N", "O", "S")},
+        "log isomer gap": np.log1p(properties["isomer_gap"] / _SMALL_GAP),
+        "weak bonds": _weak_bonds(counts, properties["energy"]),
+    }
+
+
+def discovery_history(families: Sequence[Species], record: Record) -> dict[str, Array]:
+    """Return what a molecule's record says: bright ones were found first, and have been seen in many places.
+
+    A first, recent detection counts the same as none. Otherwise the model would learn that nothing new is ever found.
+    """
+    # A bare atom has no record, since it never had to be discovered. It counts as known first and everywhere.
+    is_atom = np.array([one.atoms.total() == 1 for one in families])
+    year = np.where(is_atom, _FIRST_YEAR, [record.year(one) or _RECENT_YEAR for one in families])
+    earliness = np.clip((_RECENT_YEAR - year) / (_RECENT_YEAR - _FIRST_YEAR), 0, 1)
+    dipole = total_dipole(records_for(families)).clip(_WEAK_DIPOLE, _USUAL_DIPOLE)
+    return {
+        "found early": earliness**2,
+        "found despite a weak dipole": earliness * -2 * np.log10(dipole / _USUAL_DIPOLE),
+        "log kinds of source": np.log(
+            np.where(is_atom, len(KINDS), [max(1, len(record.kinds(one))) for one in families])
+        ),
+    }
 
 
 def _weak_bonds(counts: dict[str, Array], energy: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The prior mean: what isotope ratios and the atlas say before the table's own rows are heard."""
+"""How far a rare isotopologue is expected to lie below its main one."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,8 +17,6 @@ _DEUTERIUM, _UNNATURAL = (-2.3, 1.0), (-5.0, 2.0)
 _GIVEN_ERROR, _GALACTIC_SPREAD = 0.02, 0.12
 # Carbon near the Sun is well known to be richer in 13C than the Earth is.
 _CARBON_RATIO = 68
-# In dex: predictions run free this far outside the table's range, and level off within the leeway beyond.
-_FREE, _LEEWAY = 1, 1.25
 
 
 class Dilution(NamedTuple):
@@ -66,9 +64,3 @@ def isotope_prior(name: str, given: Mapping[str, float]) -> tuple[float, float]:
         return _DEUTERIUM
     ratio = _CARBON_RATIO if name == "13C" else natural_ratio(name)
     return (-math.log10(ratio), _GALACTIC_SPREAD) if ratio else _UNNATURAL
-
-
-def rein_in(values: Array, low: Array, high: Array) -> Array:
-    """Let values well outside a range level off, since trends add up without bound far from the data."""
-    free = values.clip(low - _FREE, high + _FREE)
-    return free + _LEEWAY * np.tanh((values - free) / _LEEWAY)

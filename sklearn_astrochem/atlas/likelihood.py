@@ -1,67 +1,83 @@
-"""What the rows say: detections with their errors, and limits as Gaussian stand-ins."""
+"""What the rows say: detections with their errors, and censored rows as Gaussian stand-ins.
+
+The stand-ins come from expectation propagation (Minka 2001; Rasmussen & Williams 2006, section 3.6).
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.forecasts.distribution import hazard
+from sklearn_astrochem.forecasts.distribution import censored_moments
 
-# Expectation propagation can oscillate when limits are correlated, so each sweep keeps this share of the last.
-_DAMPING = 0.3
-_MAX_SWEEPS, _SETTLED = 50, 1e-3
+# Correlated limits make the sweeps oscillate, so each keeps this share of the last.
+_DAMPING = 0.4
+_MAX_SWEEPS, _SETTLED = 40, 2e-3  # dex
 # A limit that says nothing, or everything, still needs a finite variance.
-_LEAST_PRECISION, _MOST_PRECISION = 1e-6, 1e6
+_LEAST_PRECISION, _MOST_PRECISION = 1e-4, 1e6
 
 
 class Evidence(NamedTuple):
-    """Each row's value less the prior mean, its measurement variance, and its side if it is a limit."""
+    """Each row's value less the prior mean, and the variance of that figure.
+
+    A censored row has a side, and holds with a chance that is its `completeness`. For a published limit that is 1.
+    """
 
     values: Array
     variances: Array
     sides: NDArray[np.int_]
+    completeness: Array
 
     def take(self, rows: Any) -> "Evidence":
         """Return some of the rows."""
-        return Evidence(self.values[rows], self.variances[rows], self.sides[rows])
+        return Evidence(*(column[rows] for column in self))
 
 
-def whiten(matrix: Array, noise: Array) -> Array:
-    """Return the inverse Cholesky factor of `matrix` with `noise` added to its diagonal."""
-    factor = linalg.cholesky(matrix + np.diag(noise), lower=True, overwrite_a=True, check_finite=False)
-    return linalg.lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+class StandIns(NamedTuple):
+    """For each row, a measurement that says what the row does."""
+
+    values: Array
+    noise: Array
+
+    @classmethod
+    def ignoring_limits(cls, evidence: Evidence) -> "StandIns":
+        """Return the detections as they are, and let the censored rows say nothing yet."""
+        is_censored = evidence.sides != 0
+        return cls(
+            np.where(is_censored, 0, evidence.values), np.where(is_censored, 1 / _LEAST_PRECISION, evidence.variances)
+        )
 
 
-def gaussian_stand_ins(matrix: Array, evidence: Evidence) -> tuple[Array, Array]:
-    """Return a value and a variance for each row, with each limit replaced by expectation propagation."""
-    values, noise, limited = evidence.values.copy(), evidence.variances.copy(), evidence.sides != 0
-    if not limited.any():
-        return values, noise
-    # What the detections alone say about the limited rows.
-    whitener = whiten(matrix[~limited][:, ~limited], noise[~limited])
-    links = whitener @ matrix[~limited][:, limited]
-    mean, covariance = links.T @ (whitener @ values[~limited]), matrix[limited][:, limited] - links.T @ links
-    bounds, sides, softness = values[limited] - mean, evidence.sides[limited], noise[limited]
+def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: Array) -> StandIns:
+    """Improve one source's stand-ins, given its block of the inverse covariance and of that times the values."""
+    censored = np.flatnonzero(evidence.sides)
+    if not len(censored):
+        return stand_ins
+    bounds, softness, sides, completeness = evidence.take(censored)
+    values, noise = (column[censored] for column in stand_ins)
+    # What everything else says about the censored rows.
+    covariance = np.linalg.inv(precision[censored][:, censored])
+    mean = values - covariance @ weights[censored]
+    covariance -= np.diag(noise)
 
-    precision, pull = np.full(len(bounds), _LEAST_PRECISION), np.zeros(len(bounds))
+    bounds, own_precision, pull, last = bounds - mean, 1 / noise, (values - mean) / noise, np.inf
     for _ in range(_MAX_SWEEPS):
-        whitener = whiten(covariance, 1 / precision)
-        inverse_diagonal = (whitener**2).sum(axis=0)
-        # Each limited row as all the others predict it, then cut off at its bound.
-        cavity_mean = pull / precision - whitener.T @ (whitener @ (pull / precision)) / inverse_diagonal
-        cavity_variance = 1 / inverse_diagonal - 1 / precision
+        inverse = np.linalg.inv(covariance + np.diag(1 / own_precision))
+        # Each censored row as all the others predict it, then cut off at its bound.
+        cavity_mean = pull / own_precision - inverse @ (pull / own_precision) / inverse.diagonal()
+        cavity_variance = 1 / inverse.diagonal() - 1 / own_precision
         scale = np.sqrt(cavity_variance + softness)
-        z = sides * (cavity_mean - bounds) / scale
-        shift, shrink = sides * hazard(z) / scale, hazard(z) * (z + hazard(z)) / scale**2
-        kept = np.maximum(1 - cavity_variance * shrink, np.finfo(float).eps)
-        new_precision = np.clip(shrink / kept, _LEAST_PRECISION, _MOST_PRECISION)
-        new_pull = shift + new_precision * (cavity_mean + cavity_variance * shift)
-        change = np.abs([new_precision - precision, new_pull - pull]) / (1 + precision)
-        precision = _DAMPING * precision + (1 - _DAMPING) * new_precision
+        _, shift, shrink = censored_moments(sides * (cavity_mean - bounds) / scale, completeness)
+        cut_mean = cavity_mean + sides * shift * cavity_variance / scale
+        kept = np.maximum(1 - cavity_variance * shrink / scale**2, np.finfo(float).eps)
+        new_precision = np.clip(shrink / scale**2 / kept, _LEAST_PRECISION, _MOST_PRECISION)
+        new_pull = sides * shift / scale + new_precision * cut_mean
+        own_precision = _DAMPING * own_precision + (1 - _DAMPING) * new_precision
         pull = _DAMPING * pull + (1 - _DAMPING) * new_pull
-        if change.max() < _SETTLED:
+        if np.sqrt(np.mean((cut_mean - last) ** 2)) < _SETTLED:
             break
-    values[limited], noise[limited] = mean + pull / precision, 1 / precision
-    return values, noise
+        last = cut_mean
+    found = StandIns(stand_ins.values.copy(), stand_ins.noise.copy())
+    found.values[censored], found.noise[censored] = mean + pull / own_precision, 1 / own_precision
+    return found

@@ -1,25 +1,34 @@
 """What other sources hold: their column densities, and the catalogue's record of detections."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from sklearn_astrochem._tables import quote
+from sklearn_astrochem.atlas.identity import kind_named, source_named
 from sklearn_astrochem.catalogue.entries import DEEP_SURVEYS, TMC1, Catalogue, Entry
 from sklearn_astrochem.datasets.loaders import load_tmc1
 from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.spectra.tags import tagged
 from sklearn_astrochem.table.checked import read_table, text_column
-from sklearn_astrochem.table.columns import ERROR
+from sklearn_astrochem.table.columns import ERROR, TARGET
+from sklearn_astrochem.table.dataset import as_dataset
 from sklearn_astrochem.table.limits import NAMES, UPPER
-from sklearn_astrochem.table.sites import place_key
-from sklearn_astrochem.table.target import read_target, refuse_limit_column
+from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.target import read_target, refuse_limit_column, with_limits
 
 PATH = Path(__file__).with_name("atlas.csv")
+PAPERS_PATH = PATH.with_name("atlas_papers.csv")
 MAX_ROWS = 5_000
+_MAIN_POSITION = "main"
+_OPTIONAL = ("t_rot", "line_width", "source_size")
+# The record does not tell these kinds apart well enough to say that a molecule is foreign to one of them.
+_HOT_KINDS = {"hot core", "hot corino"}
 # The year of a row whose reference gives none.
 _LATEST = 2026
 
@@ -36,6 +45,11 @@ class Measurement(NamedTuple):
     limit: str
     year: int
     reference: str
+    # These are 0 where they are unknown.
+    t_rot: float = 0
+    line_width: float = 0
+    source_size: float = 0
+    read_from: str = ""
 
 
 class Listing(NamedTuple):
@@ -70,7 +84,9 @@ class Atlas:
 
     @property
     def frame(self) -> pd.DataFrame:  # noqa: D102
-        return pd.DataFrame(self.measurements, columns=Measurement._fields)
+        return pd.DataFrame(self.measurements, columns=Measurement._fields).replace(
+            {name: {0: np.nan} for name in _OPTIONAL}
+        )
 
     @property
     def sources(self) -> list[str]:  # noqa: D102
@@ -81,7 +97,7 @@ class Atlas:
 
         `kind` may be one of those in ``frame``, such as "cold core", so that it is pooled with its like.
         """
-        if place_key(name) in map(place_key, self.sources):
+        if source_named(name, self.sources):
             raise ValueError(f"The atlas already has {name!r}. To replace it, load the atlas with exclude=[{name!r}].")
         table = read_table(X)
         if len(set(text_column(table.frame, "source"))) > 1:
@@ -99,8 +115,23 @@ class Atlas:
             table.numbers(ERROR, 0).tolist(),
             [NAMES[side] for side in sides],
         )
-        added = (Measurement(name, kind or name, *row, 0, "") for row in zip(*columns, strict=True))
+        kind = kind_named(kind or next(filter(None, text_column(table.frame, "kind")), name))
+        conditions = zip(*(table.numbers(column, 0).tolist() for column in _OPTIONAL), strict=True)
+        rows = zip(*columns, strict=True)
+        added = (Measurement(name, kind, *row, 0, "", *own) for row, own in zip(rows, conditions, strict=True))
         return replace(self, measurements=(*self.measurements, *added))
+
+    def inventory(self, source: str) -> Any:
+        """Return one source's rows as a loader does, with ``data`` and ``target``. Any spelling of its name will do."""
+        if not (name := source_named(source, self.sources)):
+            raise ValueError(f"The atlas has no source {source!r}, only {self.sources}.")
+        rows = self.frame[self.frame["source"] == name].dropna(axis=1, how="all").drop(columns=["year", "read_from"])
+        if not rows["environment"].any():
+            rows = rows.drop(columns="environment")
+        else:
+            rows["environment"] = rows["environment"].replace("", _MAIN_POSITION)
+        described = f"{name}: published column densities, each with its reference. A model transcribed the figures."
+        return as_dataset(rows.reset_index(drop=True), described, return_X_y=False)
 
     def without_molecules(self, molecules: Any) -> Self:
         """Return the atlas as if these molecules, and their isotopologues, had never been seen anywhere."""
@@ -111,6 +142,22 @@ class Atlas:
             return tuple(row for row, one in zip(rows, species, strict=True) if one.flat not in hidden)
 
         return replace(self, measurements=kept(self.measurements), listings=kept(self.listings))
+
+    def without_rows(self, sources: Collection[str]) -> Self:
+        """Return the atlas without some sources' measurements. The record still has their detections."""
+        return replace(self, measurements=tuple(row for row in self.measurements if row.source not in sources))
+
+    def detected_in(self, source: str) -> set[Species]:
+        """Return the families that one of the sources has shown, by its rows or by the record."""
+        rows = [row.smiles for row in self.measurements if row.source == source and row.limit != NAMES[UPPER]]
+        recorded = [one.smiles for one in self.listings if source in one.seen_in]
+        return {one.flat for one in read_molecules(rows + recorded).species}
+
+    def sightings(self) -> Sightings:
+        """Return the measurements as a model reads any table."""
+        frame = self.frame
+        y = with_limits(frame.pop(TARGET), frame.pop("limit"))
+        return Sightings.of(read_table(frame.assign(species=frame["smiles"])), y)
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # Nothing in it can change, and scikit-learn copies parameters for every fold.
@@ -123,7 +170,7 @@ class Atlas:
 def load_atlas(
     exclude: Iterable[str] = (), until: int | None = None, *, catalogue: pd.DataFrame | None = None
 ) -> Atlas:
-    """Load the published inventories of 15 sources, with the catalogue's record of detections.
+    """Load the published inventories of 49 sources, with the catalogue's record of detections.
 
     A model transcribed the figures and assigned the structures, which are checked against each formula
     and charge. Each row keeps its reference.
@@ -133,7 +180,7 @@ def load_atlas(
     exclude : list of str, default=()
         Sources to hide. A molecule known only from them is hidden too.
     until : int, optional
-        Hide later papers, molecules first detected later, and all catalogue tags, which have no date.
+        Hide later papers, later detections and later entries of CDMS; also those of JPL, which have no date.
     catalogue : DataFrame, optional
         From `load_catalogue`, if you have added rows.
 
@@ -142,33 +189,55 @@ def load_atlas(
     >>> "TMC-1" in load_atlas(exclude=["TMC-1"], until=2020).sources
     False
     """
-    names = {place_key(name): name for name in dict.fromkeys(row.source for row in _published())}
+    names = list(dict.fromkeys(row.source for row in _published()))
     excluded = [exclude] if isinstance(exclude, str) else list(exclude)
-    if unknown := [name for name in excluded if place_key(name) not in names]:
-        raise ValueError(f"Cannot exclude {unknown}: the atlas's sources are {list(names.values())}.")
+    if unknown := [name for name in excluded if not source_named(name, names)]:
+        raise ValueError(f"Cannot exclude {unknown}: the atlas's sources are {names}.")
     if until is not None and not (isinstance(until, int | np.integer) and until > 1900):
         raise ValueError(f"until must be a year, such as 2020, not {until!r}.")
-    hidden, last = {names[place_key(name)] for name in excluded}, until or np.inf
+    hidden, last = {source_named(name, names) for name in excluded}, until or np.inf
     rows = tuple(row for row in _published() if row.source not in hidden and row.year <= last)
     listings = (_listing(entry, hidden, until) for entry in Catalogue.of(catalogue).entries.values())
     return Atlas(rows, tuple(filter(None, listings)))
 
 
+def as_atlas(prior: Any) -> Atlas:
+    """Return the atlas that the parameter `prior` stands for."""
+    if isinstance(prior, Atlas):
+        return prior
+    if prior is None:
+        return Atlas((), ())
+    if isinstance(prior, str) and prior == "atlas":
+        return _whole_atlas()
+    raise ValueError(f"prior must be 'atlas', None, or what load_atlas returns, not {quote(prior)}.")
+
+
+@cache
+def _whole_atlas() -> Atlas:
+    return load_atlas()
+
+
 def _listing(entry: Entry, hidden: set[str], until: int | None) -> Listing | None:
     seen_in = tuple(place for place in entry.seen_in if place not in hidden)
-    # A hidden detection must leave no trace, not even a row for a molecule that is merely sought.
-    if entry.year and ((entry.seen_in and not seen_in) or entry.year > (until or np.inf)):
-        return None
-    return Listing(entry.smiles, entry.year or 0, seen_in, () if until else entry.tags)
+    tags = tuple(
+        tag for tag in entry.tags if until is None or (int(tag) in tagged() and tagged()[int(tag)].year <= until)
+    )
+    if entry.year and entry.year <= (until or np.inf) and (seen_in or not entry.seen_in):
+        return Listing(entry.smiles, entry.year, seen_in, tags)
+    # A hidden detection must leave no trace, and the catalogue does not say since when a molecule has been sought.
+    return Listing(entry.smiles, 0, (), tags) if tags or not (entry.year or until) else None
 
 
 @cache
 def _published() -> tuple[Measurement, ...]:
-    tmc1 = load_tmc1(limits=True).frame.assign(source=TMC1, kind=DEEP_SURVEYS[TMC1], environment="")
+    tmc1 = load_tmc1(limits=True).frame.assign(source=TMC1, kind=DEEP_SURVEYS[TMC1], read_from="second-hand")
     tmc1["year"] = tmc1["reference"].str.extract(r"((?:19|20)\d\d)")[0].fillna(_LATEST).astype(int)
-    others = pd.read_csv(PATH, keep_default_na=False).replace({"limit": {"": "none"}})
-    rows = pd.concat([others, tmc1])
-    rows[ERROR] = pd.to_numeric(rows[ERROR], errors="coerce").fillna(0)
+    rows = pd.concat([pd.read_csv(PATH), tmc1], ignore_index=True)
+    # A paper gives one source size, or a range whose middle is taken.
+    papers = pd.read_csv(PAPERS_PATH, dtype=str).set_index(["source", "reference"])
+    sizes = papers["source_size"].str.split("-", expand=True).astype(float).mean(axis=1)
+    rows = rows.join(sizes.rename("source_size"), on=["source", "reference"])
+    rows = rows.fillna({"environment": "", "limit": "none", ERROR: 0} | dict.fromkeys(_OPTIONAL, 0))
     return tuple(Measurement(*row) for row in rows[list(Measurement._fields)].to_numpy().tolist())
 
 
@@ -197,3 +266,26 @@ class Record:
     def seen_in(self, species: Species) -> set[str]:
         """Return the kinds of source, and the deep surveys, that have shown a molecule."""
         return self.places.get(species.flat, set())
+
+    def kinds(self, species: Species) -> set[str]:
+        """Return the kinds of source that have shown a molecule."""
+        return {DEEP_SURVEYS.get(place, place) for place in self.seen_in(species)}
+
+    @staticmethod
+    def is_native(known_in: frozenset[str], kind: str) -> bool:
+        """Whether a molecule that is known in some kinds of source is known in one."""
+        return bool(known_in & (_HOT_KINDS if kind in _HOT_KINDS else {kind}))
+
+    def has_spectrum(self, species: Species) -> bool:
+        """Whether a molecule is in CDMS or JPL, or has been identified in space, which takes a spectrum too."""
+        return bool(self.tags(species) or self.seen_in(species))
+
+    def identifiable(self) -> list[Species]:
+        """Return the listed families that have a spectrum."""
+        return [one for one in self.listings if self.has_spectrum(one)]
+
+
+@lru_cache(maxsize=8)
+def record_of(atlas: Atlas) -> Record:
+    """Index an atlas's detections, once a process."""
+    return Record(atlas)

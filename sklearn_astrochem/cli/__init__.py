@@ -8,7 +8,7 @@ from importlib import import_module
 
 from sklearn_astrochem import __version__
 
-_INVENTORY = "a table of your own, tmc1 or orion-kl"
+_INVENTORY = "a table of your own, tmc1, orion-kl or the name of an atlas source"
 _CANDIDATES = "one molecule to a line, or a table with a column of structures or labels"
 _MOLECULE = "a label, a name or SMILES"
 _TELESCOPES = "yebes-q, gbt-k, gbt-ka, iram-3mm, iram-2mm, iram-1mm, or alma-1 and alma-3 to alma-7"
@@ -117,6 +117,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (report, plan, predict, explain):
         command.add_argument("--environment", metavar="NAME", help="one of the inventory's environments")
         command.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
+        command.add_argument("--kind", help="of source, such as 'cold core' or 'hot corino' (default: inferred)")
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
     report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
     predict.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")

@@ -30,6 +30,8 @@ def run(args: Namespace) -> int:
     )
     for note in ranking.attrs["notes"]:
         say(note)
+    for place, kind in ranking.attrs["kinds"].items():
+        say(f"{place}: {kind}" if len(ranking.attrs["kinds"]) > 1 else kind)
     write_table(
         ranking if (ranking["problem"] != "").any() else ranking.drop(columns="problem"), path, _TERMINAL_COLUMNS
     )

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from sklearn_astrochem._files import write_whole
-from sklearn_astrochem.cli.inventory import PUBLISHED, load_inventory
+from sklearn_astrochem.cli.inventory import load_inventory, published_name
 from sklearn_astrochem.cli.molecules import listed_molecules
 from sklearn_astrochem.cli.observation import planning_options
 from sklearn_astrochem.cli.output import output_path, say
@@ -15,7 +15,7 @@ from sklearn_astrochem.report import make_report
 def run(args: Namespace) -> int:
     """Write the HTML report."""
     path, candidates = output_path(args), listed_molecules(args)
-    title = PUBLISHED[args.inventory].title if args.inventory in PUBLISHED else Path(args.inventory).stem
+    title = published_name(args.inventory) or Path(args.inventory).stem
     options = planning_options(args)
     page = make_report(load_inventory(args), candidates, title=title, progress=sys.stderr.isatty(), **options)
     write_whole(path, page.encode())

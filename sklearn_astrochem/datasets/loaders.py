@@ -43,13 +43,14 @@ _TMC1 = (
     "structures, which are checked against each formula and charge. The 2021 edition is as listed by Toru Shay et al. "
     "2025 (ApJ 985, 123), with OCS from Lee et al. 2021 (ApJL 917, L6). The later rows are mostly as listed by "
     "El-Kholy & Hayman 2026 (github.com/rehamelkholy/TMC-1, CC BY 4.0), and about half were checked against the "
-    "papers' abstracts. The table is not complete."
+    "papers' abstracts. The 2027 edition is mostly as listed by Vargas Wilches & Molpeceres 2026 (arXiv:2610.30842), "
+    "which cites no papers. Two lists' values for one molecule often differ by 0.2 dex, and sometimes by 1."
 )
-_TMC1_EDITIONS = (2021, 2026)
+_TMC1_EDITIONS = (2021, 2026, 2027)
 _RETRIES, _TIMEOUT = 2, 30  # seconds
 
 
-def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = False) -> Any:
+def load_tmc1(*, edition: int = 2027, limits: bool = False, return_X_y: bool = False) -> Any:
     """Load the bundled inventory of the dark cloud TMC-1.
 
     The figures are published measurements. A model transcribed them and assigned the structures,
@@ -57,8 +58,8 @@ def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = F
 
     Parameters
     ----------
-    edition : {2026, 2021}, default=2026
-        All rows, or those that were listed in 2021.
+    edition : {2027, 2026, 2021}, default=2027
+        The latest list to use. A later list's row replaces an earlier one for that species.
     limits : bool, default=False
         Whether to add the upper limits, which the target then carries. Only ColumnDensityRegressor can fit those.
     return_X_y : bool, default=False
@@ -74,12 +75,13 @@ def load_tmc1(*, edition: int = 2026, limits: bool = False, return_X_y: bool = F
     --------
     >>> X, y = load_tmc1(return_X_y=True)
     >>> len(X), list(X.columns)
-    (171, ['species', 'smiles', 'reference'])
+    (183, ['species', 'smiles', 'reference'])
     """
     if edition not in _TMC1_EDITIONS:
         raise ValueError(f"edition must be one of {list(_TMC1_EDITIONS)}, not {edition!r}.")
     frame = pd.read_csv(TMC1_PATH, encoding="utf-8", keep_default_na=False)
     frame = frame[frame["edition"] <= edition].drop(columns="edition").replace({"limit": {"": "none"}})
+    frame = frame[~frame["smiles"].duplicated(keep="last")]
     if not limits:
         frame = frame[frame["limit"] == "none"].drop(columns="limit")
     return as_dataset(frame, _TMC1, return_X_y)

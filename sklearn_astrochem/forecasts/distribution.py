@@ -34,17 +34,17 @@ class Forecast:
     Attributes
     ----------
     mean, std : ndarray
-        The moments of each distribution.
+        The moments of each distribution, over all outcomes of a search.
     free_mean, free_std : ndarray
-        Those of the Gaussian before the survey's limit.
+        Those of the Gaussian before the molecule's own limit.
     limit : ndarray
         The log10 column at which the survey would have seen each molecule; infinite where absence says nothing.
 
     Examples
     --------
     >>> forecast = Forecast.of(np.array([13.0]), np.array([1.0]), Bound(*np.array([[12.0], [0.3], [1]])))
-    >>> forecast.mean.round(1), forecast.exceeds(12.5).round(2)
-    (array([11.6]), array([0.01]))
+    >>> forecast.mean.round(1), forecast.exceeds(12.5).round(2), forecast.if_detected(11.5).round(1)
+    (array([11.6]), array([0.01]), array([11.9]))
     """
 
     mean: Array
@@ -67,11 +67,9 @@ class Forecast:
         shared = np.where(is_bounded, np.maximum(std**2 - apart, std**2 / 4), 0)
         scale = np.sqrt(shared + softness**2)
         cut, correlation = np.where(is_bounded, limit - mean, 0) / scale, shared / scale / np.where(is_bounded, std, 1)
-        with np.errstate(divide="ignore"):
-            share = is_bounded * expit(np.log(chance) + log_ndtr(cut) - np.log1p(-chance))
-        shift = -share * correlation * hazard(cut)
-        variance = 1 - share * correlation**2 * cut * hazard(cut) - shift**2
-        moved = np.where(is_bounded, mean + std * shift, mean)
+        share, shift, shrink = censored_moments(cut, chance * is_bounded)
+        variance = 1 - correlation**2 * shrink
+        moved = np.where(is_bounded, mean - std * correlation * shift, mean)
         return cls(
             moved,
             std * np.sqrt(variance),
@@ -88,7 +86,7 @@ class Forecast:
     def __getitem__(self, rows: Any) -> "Forecast":
         return Forecast(*(values[rows] for values in vars(self).values()))
 
-    def blurred(self, errors: Array) -> "Forecast":
+    def with_line_errors(self, errors: Array) -> "Forecast":
         """Return the forecast of the column that lines will seem to have, if their strength has an error.
 
         The survey's limit held for the true lines, so that error is no longer part of its softness.
@@ -103,6 +101,24 @@ class Forecast:
         for rows, values, below in self._tables():
             chance[:, rows] = [1 - _interpolate(one[rows], values, below) for one in thresholds]
         return chance.T if np.ndim(threshold) > 1 else chance[0]
+
+    def if_detected(self, threshold: Any) -> Array:
+        """Return the log10 column to expect of a molecule that is detected, which it is above a threshold.
+
+        Detections are the bright tail of what was unseen, so this lies above `mean`. NaN stands for no chance at all.
+        """
+        threshold = threshold + np.zeros_like(self.mean)
+        is_finite = np.isfinite(threshold)
+        cut = np.where(is_finite, self.mean - threshold, 0) / self.std
+        found = self.mean + self.std * censored_moments(cut, np.ones(len(cut)))[1]
+        for rows, values, below in self._tables():
+            lowest = np.where(is_finite[rows], threshold[rows], 0)
+            # The mean excess is the area under the chance of exceeding, over that chance at the threshold.
+            edges, chance = np.maximum(values, lowest[:, None]), 1 - _interpolate(lowest, values, below)
+            heights = np.where(values > lowest[:, None], 1 - below, chance[:, None])
+            area = (np.diff(edges) * (heights[:, 1:] + heights[:, :-1])).sum(axis=1) / 2
+            found[rows] = np.maximum(lowest, values[:, 0]) + area / np.maximum(chance, 1e-12)
+        return np.where(is_finite, found, np.where(threshold < 0, self.mean, np.nan))
 
     def interval(self, confidence: float = 0.9) -> Array:
         """Return the lower and upper end of each central interval, with shape (rows, 2)."""
@@ -137,6 +153,12 @@ def _interpolate(points: Array, xs: Array, ys: Array) -> Array:
     return y0 + (y1 - y0) * ((points.clip(x0, x1) - x0) / np.maximum(x1 - x0, 1e-300))
 
 
-def hazard(z: Array) -> Array:
-    """Return how far the mean of a standard normal falls when it is cut off above z."""
-    return np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
+def censored_moments(cut: Array, chance: Array) -> tuple[Array, Array, Array]:
+    """Condition a standard normal on not being reported, which it is with some chance if it lies above `cut`.
+
+    Return the posterior chance that it was looked for, how far its mean falls, and how far its variance does.
+    """
+    with np.errstate(divide="ignore"):
+        share = expit(np.log(chance) + log_ndtr(cut) - np.log1p(-chance))
+    shift = share * np.exp(-(cut**2) / 2 - log_ndtr(cut)) / np.sqrt(2 * np.pi)
+    return share, shift, shift * (cut + shift)

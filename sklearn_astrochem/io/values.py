@@ -37,14 +37,16 @@ def standard_columns(cells: ColumnParser) -> pd.DataFrame:
             f"The table has no column of labels or structures, such as species or smiles, only {cells.raw.headers}."
         )
     _settle_doubtful_headers(cells)
-    texts = {name: _text(cells, name) for name in ("species", "smiles", "selfies", *_PLACES) if name in cells}
+    texts = {name: _text(cells, name) for name in ("species", "smiles", "selfies", *_PLACES, "kind") if name in cells}
     _check_places(cells, texts)
     values: dict[str, object] = {name: column.replace("", None) for name, column in texts.items()}
     if "smiles" not in cells and "selfies" not in cells:
         smiles = labels_to_smiles(texts["species"].tolist(), cells.options.catalogue)
         values = {"species": values["species"], "smiles": smiles} | values
     values |= {
-        name: _physical(cells, name) for name in (*CONDITIONS, "vibrational_state", "isotopologue") if name in cells
+        name: _physical(cells, name)
+        for name in (*CONDITIONS, "source_size", "vibrational_state", "isotopologue")
+        if name in cells
     }
     frame = pd.DataFrame(values, cells.index)
     if "species" in cells and "vibrational_state" not in cells.options.columns:
@@ -83,6 +85,8 @@ def _settle_doubtful_headers(cells: ColumnParser) -> None:
             raise ValueError(
                 "The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}."
             )
+    if "kind" in guessed and not any(name in cells for name in _PLACES) and len(set(cells["kind"]) - {""}) > 1:
+        del cells.headers["kind"]  # One source is of one kind, so these are kinds of molecule or of measurement.
     if (v := guessed.get("v_lsr")) and v.name == "v" and not v.unit:
         written = {text.removesuffix(".0") for text in cells["v_lsr"].unique()} - MISSING
         if written and (written <= {"0", "1", "2", "3"} or any("=" in text for text in written)):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from sklearn_astrochem.regression.survey import WARM, Survey
+from sklearn_astrochem.atlas.censoring import WARM
+from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.receivers import ALL_RECEIVERS, ANY_DISH
 from sklearn_astrochem.table.sightings import Sightings
@@ -20,7 +21,7 @@ def observation_for(
     `given` holds any arguments of Observation; those that are None are not given.
     """
     given = {name: value for name, value in given.items() if value is not None}
-    gas = {name: value for name, value in survey.gas(known, site)._asdict().items() if name not in given}
+    gas = {name: value for name, value in survey.gas(site)._asdict().items() if name not in given}
     assumed = [_GAS_IN_WORDS[name] for name in gas]
     values = gas | given
     if not {"rms", "rms_flux", "hours"} & given.keys():

@@ -24,6 +24,7 @@ from sklearn_astrochem.properties.record import total_dipole
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.brightness import BrightLines, bright_lines
+from sklearn_astrochem.spectra.criteria import discovery_columns
 from sklearn_astrochem.spectra.lines import LineSources
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.wrapping import notation_of, table_reader
@@ -139,7 +140,7 @@ class Planner:
     def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
         """Read the user's candidates, or propose some; each species comes once."""
         if molecules is None:
-            return default_candidates(self.known.species, self.survey.atlas)
+            return default_candidates(self.known.species, self.survey.placement.atlas)
         read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles")
         if not len(read):
             raise ValueError("There is no molecule to plan a search for.")
@@ -157,7 +158,17 @@ class Planner:
         plan = pd.concat(table[~table["detected"]] for table in tables).drop(columns="detected")
         plan = plan.sort_values(_RANKED_BY, ascending=False, ignore_index=True)
         notes = [
-            " ".join(filter(None, [f"{names[site]}:" if len(names) > 1 else "", observation.describe(), assumed]))
+            " ".join(
+                filter(
+                    None,
+                    [
+                        f"{names[site]}:" if len(names) > 1 else "",
+                        observation.describe(),
+                        assumed,
+                        self.survey.describe(site),
+                    ],
+                )
+            )
             for site, (observation, assumed) in observations.items()
         ]
         notes += unused
@@ -206,16 +217,23 @@ class Planner:
             )
         records, standing = self.sources.records(molecules.species), self._standing(molecules.species)
         persists = np.where(standing["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
-        tables = []
+        tables, constants = [], self.survey.constants
         for position, (site, observation) in enumerate(observations.items()):
             own = forecast[position * count : (position + 1) * count]
-            lines = _line_columns(bright_lines(molecules.species, observation, self.sources), observation, own)
+            bright = bright_lines(molecules.species, observation, self.sources)
+            limits, is_known = bright.outcomes(observation), np.array(standing["known_in_space"])[:, None]
+            needed = np.where(is_known, limits.min(axis=1), discovery_columns(limits)) + constants.margin
+            lines = _line_columns(bright, observation, own)
             low, high = own.interval(CONFIDENCE).T
             table = pd.DataFrame(
                 {
                     "smiles": smiles,
                     **self.known.sites.frame().iloc[site],
-                    "p_detect": lines.pop("p_detect") * persists,
+                    "p_detect": own.with_line_errors(np.hypot(bright.strength_error, constants.softness))
+                    .exceeds(needed)
+                    .mean(axis=1)
+                    * persists
+                    * constants.completeness,
                     "prediction": own.mean,
                     "std": own.std,
                     "low": low,
@@ -256,7 +274,6 @@ def _line_columns(lines: BrightLines, observation: Observation, forecast: Foreca
     snr = np.abs(peak) / observation.noise(frequency)
     upper, lower = pd.Series(lines.upper[best]).where(has_line, ""), lines.lower[best]
     return {
-        "p_detect": forecast.blurred(lines.strength_error).exceeds(lines.outcomes(observation)).mean(axis=1),
         "frequency": np.where(has_line & lines.has_frequencies, frequency, np.nan),
         "p_in_band": np.where(has_line, observation.chance_in_band(frequency, lines.frequency_error[best]), 0),
         "transition": np.where(lower != "", upper + " -> " + lower, ""),

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem.atlas.context import Context
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name, naming_columns
 from sklearn_astrochem.forecasts.distribution import Forecast
@@ -16,6 +15,7 @@ from sklearn_astrochem.forecasts.predicting import forecast_of
 from sklearn_astrochem.molecules import Molecules, Unreadable, read_molecules
 from sklearn_astrochem.planning.standing import nearest_detections, standing
 from sklearn_astrochem.regression import ColumnDensityRegressor
+from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import CheckedTable, read_table
 from sklearn_astrochem.table.limits import limits_in
@@ -77,7 +77,7 @@ def rank_candidates(
         ``nearest_species`` (detected in that environment) and its fingerprint ``similarity``,
         ``detected`` (there, as in a plan), ``detected_elsewhere``, ``has_upper_limit`` if the inventory has
         any, ``outside_domain`` and its ``reason``. ``attrs["notes"]`` says if columns are per velocity component,
-        or could not be bounded.
+        or could not be bounded, and ``attrs["kinds"]`` what each environment was taken for.
 
     Examples
     --------
@@ -120,6 +120,7 @@ def rank_candidates(
         ranking = pd.concat([ranking, _unread(given).assign(**dict.fromkeys(ranking.select_dtypes(bool), False))])
     ranking = ranking.sort_values("prediction", ascending=False, kind="stable")
     ranking.attrs["notes"] = [PER_COMPONENT] if known.has_components else []
+    ranking.attrs["kinds"] = {known.sites.names[site]: fitted_survey.describe(site) for site in sites}
     if survey is not None and np.isnan(forecast.std).all() and not knows_its_survey(model):
         ranking.attrs["notes"].append(_UNBOUNDED)
     return ranking if errors == "nan" else ranking.drop(columns="problem")
@@ -190,7 +191,7 @@ def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
         # A table that came without its column densities is stood in for by the model's own fit to it.
         rows = known.frame().drop(columns=["species", "smiles"])
         known = replace(known, values=forecast_of(model, query_table(model, known.smiles, dict(rows))).mean)
-    return Survey.fit(survey, known, Context.fit("atlas", known))
+    return Survey.fit(survey, known, Placement.fit("atlas", known))
 
 
 def inventory_of(model: Any, table: Any = None) -> Sightings:

@@ -6,7 +6,7 @@ import numpy as np
 
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
-from sklearn_astrochem.regression.domain import Domain
+from sklearn_astrochem.planning.domain import Domain
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.sightings import Sightings
 

@@ -1,6 +1,6 @@
-"""The recommended model: a Gaussian process over an inventory table, informed by other sources and by its survey."""
+"""The recommended model: the user's table as one more part of the atlas's hierarchy of Gaussian processes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,40 +10,45 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array, refuse_rows
-from sklearn_astrochem.atlas.context import Context
-from sklearn_astrochem.atlas.dilution import check_isotope_ratios, isotope_prior, rein_in
+from sklearn_astrochem.atlas import kernel
+from sklearn_astrochem.atlas.assumptions import CALIBRATION
+from sklearn_astrochem.atlas.censoring import with_non_detections
+from sklearn_astrochem.atlas.dilution import check_isotope_ratios
+from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
 from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
-from sklearn_astrochem.regression import kernel
-from sklearn_astrochem.regression.inputs import InputEncoder, Inputs
+from sklearn_astrochem.regression import inspection
+from sklearn_astrochem.regression.inputs import InputEncoder
+from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.posterior import Posterior
 from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.regression.tuning import table_process, tuned_sizes
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, read_table
-from sklearn_astrochem.table.columns import ERROR
-from sklearn_astrochem.table.limits import DETECTION, NAMES
+from sklearn_astrochem.table.limits import NAMES, UPPER
+from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import read_target
 
 MAX_ROWS, MAX_SOURCES, MAX_JOINT_ROWS = 8_000, 50, 5_000
 # A row of H2 above this log column density is the bulk of the gas.
 _LEAST_HYDROGEN = 18
-# Rows described at a time, and kernel entries computed at a time, which bound the memory of a prediction.
-_PART_ROWS, _BATCH_ENTRIES = 20_000, 200_000
+# Rows predicted at a time, which bounds the memory of a prediction.
+_PART_ROWS, _PART_ENTRIES = 2_000, 2_000_000
 # So many rows are as much work as one new molecule.
 _ROWS_TO_A_MOLECULE = 8
-# A molecule that the atlas knows well may lie this many dex further outside the table's range.
-_ATLAS_LEEWAY = 8
+# In dex²: a row that only repeats another says nothing more.
+_REPEATED = 1e4
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     """Predict log10 column densities, with error bars, straight from an inventory table.
 
-    A Gaussian process whose terms are sized by marginal likelihood, so it needs no tuning. It starts from
-    the sources in the atlas that resemble yours, and knows that a molecule which nobody has seen is fainter
-    than the table's faint edge. It uses whichever of the standard columns the table has, including ``source``
-    and ``log_column_density_error``, and the limits in `y`. It fits up to 8,000 rows from up to 50 sources.
+    A hierarchy of Gaussian processes (Rasmussen & Williams 2006), in which your sources stand beside the atlas's.
+    It learns from upper limits, and from the molecules that a full inventory lacks, so a prediction is the mean
+    over all outcomes of a search. It needs no tuning, and uses whichever of the standard columns the table has,
+    including ``source``, ``kind`` and ``log_column_density_error``. It fits up to 8,000 rows from up to 50 sources.
 
     Parameters
     ----------
@@ -52,8 +57,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     prior : Atlas, "atlas" or None, default="atlas"
         What other sources hold, as from `load_atlas`. None leaves it out.
     survey : Observation, "infer" or None, default="infer"
-        What the table's survey could have seen. By default that is inferred for each environment from its
-        faintest detections; None bounds nothing.
+        What the table's survey could have seen. By default each environment's sensitivity is inferred from its
+        faintest detections, and the table's completeness from its length. An Observation declares that the table
+        lists all that it found. With None, the table's gaps say nothing.
     isotope_ratios : dict, optional
         Ratios of main to rare isotope that you know for the source, such as ``{"13C": 45}``.
         The others start from terrestrial values (68 for 13C), and D/H is learned.
@@ -69,8 +75,11 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     Attributes
     ----------
+    kinds_ : DataFrame
+        For each environment: its ``kind``, the ``chance`` of that and whether it ``is_declared``; the
+        ``atlas_source`` of the same name; the atlas sources whose rows are ``left_out``; and the ``completeness``.
     resemblance_ : DataFrame
-        The ``weight`` of each ``atlas_source`` in the prior, largest first. A copy of your table is left out.
+        The ``weight`` of each ``atlas_source`` in the prior, largest first: its share of its kind's chance.
     surveys_ : dict
         The Observation, given or inferred, of each environment; None where there are too few detections.
     kernel_terms_ : Series
@@ -79,7 +88,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         For each source and rare isotope: the fitted ``ratio`` of main to rare, its
         ``log_error`` in dex, and the ``prior`` ratio.
     source_correlations_ : DataFrame
-        How alike the chemistries of each two of the table's sources are, from -1 to 1.
+        How much of their departure from the atlas the table's sources share, from 0 to 1. It is pooled over all pairs.
     residuals_ : DataFrame
         Each training row against the prediction from all the others, worst first, with the
         distance ``z`` in standard deviations. A limit counts only as far as it is broken.
@@ -124,19 +133,30 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
         known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
-        ratios, context = check_isotope_ratios(self.isotope_ratios), Context.fit(self.prior, known)
-        self.survey_ = Survey.fit(self.survey, known, context)
-        self._encoder = InputEncoder(table, known, context, embedder, ratios)
-        inputs = self._encoder.inputs(table)
-        source, excess = inputs.rows.source, known.values - inputs.prior_mean
-        # Each source has a level and a range of its own, and the last of each stands for a new source.
-        means = pd.Series(excess).where(known.sides == DETECTION).groupby(source).mean()
-        parents = pd.Series(known.values - inputs.dilution)
-        self._levels = np.append(means.fillna(means.mean()), means.mean())
-        self._lowest = np.append(parents.groupby(source).min(), parents.min())
-        self._highest = np.append(parents.groupby(source).max(), parents.max())
-        evidence = Evidence(excess - self._levels[source], table.numbers(ERROR, 0) ** 2, known.sides)
-        self._posterior = Posterior.fit(inputs, evidence, len(known.sites.sources))
+        ratios, is_sample = check_isotope_ratios(self.isotope_ratios), len(self.sites_.sources) > 1
+        placement = Placement.fit(self.prior, known, ratios)
+        self.survey_ = Survey.fit(self.survey, known, placement)
+        self._encoder = InputEncoder(table, known, placement, embedder, ratios)
+
+        # A source's non-detections enter at its richest site. At the others they only bound each molecule itself.
+        sought = placement.record.identifiable()
+        sites = [known.richest_site(code) for code, complete in enumerate(self.survey_.completeness) if complete]
+        known, completeness = with_non_detections(
+            known, {site: self.survey_.bound_at(sought, site) for site in sites}, sought
+        )
+        rows, mean, dilution = self._encoder.training(known, table)
+        variances = known.errors**2 + _REPEATED * _is_repeated(known, rows)
+        evidence, listed = (
+            Evidence(known.values - mean - dilution, variances, known.sides, completeness),
+            np.arange(len(table)),
+        )
+        sizes = tuned_sizes(rows, evidence, self._encoder.prior.constants.sizes, is_sample)
+        self._posterior = self._censored = Posterior.of(
+            table_process(rows[listed], evidence.take(listed), is_sample), sizes
+        )
+        if len(rows) > len(listed):
+            self._censored = Posterior.of(table_process(rows, evidence, is_sample), sizes)
+        self._known, self._prior_means = known, (mean + dilution)[listed]
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -203,31 +223,24 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         DataFrame
             A row for each of `X`, whose columns add up to the prediction: the ``level`` of the source and
             environment, the ``atlas``, chemical ``trends``, the nearest detections (``neighbours``), ``isotopes``,
-            physical ``conditions``, and the ``survey``'s limit.
+            physical ``conditions``, and the ``survey``'s limits and non-detections.
         """
         table = self._query_table(X)
-        posterior = self._posterior
-        names = [kernel.LEVEL, kernel.ATLAS, kernel.TRENDS, kernel.NEIGHBOURS, kernel.ISOTOPES, kernel.CONDITIONS]
-        parts = {name: np.zeros(len(table)) for name in names}
-        for rows, inputs in self._batches(table):
-            parts[kernel.LEVEL][rows] = self._levels[inputs.rows.source]
-            parts[kernel.ATLAS][rows] = inputs.rows.atlas_mean
-            parts[kernel.ISOTOPES][rows] = inputs.dilution
-            for name, links in posterior.covariance.each_between(inputs, posterior.train):
-                parts[kernel.TERMS[name].part][rows] += links @ posterior.weights
-        forecast = self.forecast(table)
-        # What is left is the trends' prior mean, as far as it is not reined in.
-        parts[kernel.TRENDS] += forecast.free_mean - sum(parts.values())
-        return pd.DataFrame(parts | {"survey": forecast.mean - forecast.free_mean}, table.frame.index)
+        forecast, centre = self.forecast(table), self._prior_means.mean()
+        found = pd.concat(
+            inspection.parts_of(self._posterior, self._encoder.query(table.take(rows)), centre).set_axis(rows)
+            for rows in self._parts(table)
+        ).sort_index()
+        return found.assign(survey=forecast.mean - found.sum(axis=1)).set_axis(table.frame.index)
 
     def influences(self, X: Any, top: int = 5) -> pd.DataFrame:
-        """Say which rows of the inventory each prediction leans on.
+        """Say which rows of the inventory move each prediction most.
 
         Returns
         -------
         DataFrame
             For each ``row`` of `X`, the `top` training rows by the size of their ``weight``: the dex
-            by which the prediction, before the survey's limit, would rise if that row were 1 dex higher.
+            by which the prediction, before any non-detections, would rise if that row were 1 dex higher.
         """
         rows, weights = self.heaviest_rows(X, top, signed=False)
         leaned_on = self._training_frame().iloc[rows.ravel()].reset_index(names="training_row")
@@ -236,22 +249,24 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     def heaviest_rows(self, X: Any, top: int, *, signed: bool = True) -> tuple[NDArray[np.intp], Array]:
         """Return `influences` as arrays of training rows and weights. If `signed`, only detections that pull count."""
-        table = self._query_table(X)
-        posterior = self._posterior
-        top, precision = min(top, len(posterior.weights)), posterior.whitener.T @ posterior.whitener
+        table, detected = self._query_table(X), self.inventory_.detected
+        top = min(top, len(detected))
         best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
-        for part in self._parts(table):
-            for rows, inputs in self._batches(table.take(part)):
-                weights = posterior.links(inputs) @ precision
-                sizes = np.where(self.inventory_.detected, weights, -np.inf) if signed else np.abs(weights)
-                best[part[rows]] = heaviest = _largest(sizes, top)
-                found[part[rows]] = np.take_along_axis(weights, heaviest, axis=1)
+        for rows in self._parts(table):
+            weights = self._posterior.row_weights(self._encoder.query(table.take(rows)).rows)
+            best[rows] = _largest(np.where(detected, weights, -np.inf) if signed else np.abs(weights), top)
+            found[rows] = np.take_along_axis(weights, best[rows], axis=1)
         return best, found
+
+    @property
+    def kinds_(self) -> pd.DataFrame:  # noqa: D102
+        check_is_fitted(self)
+        return inspection.kinds(self.survey_)
 
     @property
     def resemblance_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return self.survey_.context.frame(self.sites_.sources)
+        return inspection.resemblance(self._encoder)
 
     @property
     def surveys_(self) -> dict[str, Any]:  # noqa: D102
@@ -261,44 +276,26 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._posterior.covariance
-        sizes = pd.Series(np.sqrt(covariance.by_term(self._posterior.train).mean(axis=1)), covariance.names, name="dex")
-        return sizes.drop("source")[sizes > 0].sort_values(ascending=False)
+        return inspection.term_sizes(self._posterior)
 
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        covariance = self._posterior.covariance
-        shared = covariance.variances[covariance.names.index("family"), :-1, :-1]
-        scale = np.sqrt(shared.diagonal())
-        return pd.DataFrame(shared / np.outer(scale, scale), self.sites_.sources, self.sites_.sources)
+        return inspection.source_correlations(self._posterior, self.sites_.sources)
 
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        residual, std = self._posterior.residuals, self._posterior.residual_stds
-        z = np.where(self.inventory_.sides * residual < 0, 0, residual / std)
-        table = self._training_frame().assign(predicted=self.inventory_.values - residual, std=std, z=z)
+        known, predicted = self.inventory_, self._prior_means + self._posterior.left_out_means
+        std = np.sqrt(self._posterior.left_out_variances + known.errors**2)
+        z = np.where(known.sides * (known.values - predicted) < 0, 0, (known.values - predicted) / std)
+        table = self._training_frame().assign(predicted=predicted, std=std, z=z)
         return table.sort_values("z", key=abs, ascending=False, kind="stable")
 
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        posterior, records = self._posterior, []
-        rows = posterior.train.rows
-        for code, source in enumerate(self.sites_.sources):
-            counts = posterior.train.molecules.isotopes[rows.molecule] * (rows.source == code)[:, None]
-            for name, link in zip(self._encoder.isotopes, counts.T, strict=True):
-                if link.any():
-                    share, error = isotope_prior(name, self._encoder.isotope_ratios)
-                    log_error = error * np.sqrt(1 - np.sum((posterior.whitener @ link) ** 2))
-                    records.append(
-                        (source, name, 10 ** -(share + error * link @ posterior.weights), log_error, 10**-share)
-                    )
-        ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index(
-            "isotope"
-        )
-        return ratios if len(self.sites_.sources) > 1 else ratios.drop(columns="source")
+        return inspection.isotope_ratios(self._posterior, self.inventory_, self._encoder.isotope_ratios)
 
     def _fittable_table(self, X: Any, y: Any) -> CheckedTable:
         if np.ndim(y) and len(y) > MAX_ROWS:
@@ -317,45 +314,60 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         return table
 
     def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
-        """Return the process's covariance, scaled to the forecast's variances."""
-        inputs = self._encoder.inputs(table, among_themselves=True)
-        family, doubt = inputs.molecules.family[inputs.rows.molecule], np.sqrt(inputs.rows.doubt)
-        joint = self._posterior.joint(inputs) + np.outer(doubt, doubt) * (family[:, None] == family)
-        joint += np.diag(inputs.rows.isotope_doubt)
+        """Return the process's covariance, with the variance that a family's rows share scaled to the forecast's."""
+        joint = self._censored.joint(self._encoder.query(table).rows)
         scale = forecast.std / np.sqrt(joint.diagonal())
         return joint * np.outer(scale, scale)
 
-    def _parts(self, table: CheckedTable) -> list[NDArray[np.intp]]:
+    def _parts(self, table: CheckedTable) -> list[Positions]:
         """Check all of a query, then split it into parts that keep the rows of a molecule together."""
-        self.inventory_.sites.locate(table.frame, required=False)
-        order = np.argsort(table.molecules.codes, kind="stable")
-        return [order[start : start + _PART_ROWS] for start in range(0, len(order), _PART_ROWS)]
+        self.sites_.locate(table.frame, required=False)
+        order, size = (
+            np.argsort(table.molecules.codes, kind="stable"),
+            min(_PART_ROWS, _PART_ENTRIES // len(self._known.values)),
+        )
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
     def _predict_part(self, table: CheckedTable) -> Array:
-        """Return the Gaussian's moments, its variance from isotopes, and the bound."""
-        posterior, (mean, variance, apart, dilution) = self._posterior, np.zeros((4, len(table)))
-        # The terms' sizes are themselves uncertain when there are few rows to tell them.
-        widening = 1 + 2 / (len(self.inventory_.values) + 2)
-        is_isotopic = [kernel.TERMS[name].part == kernel.ISOTOPES for name in posterior.covariance.names]
-        for rows, inputs in self._batches(table):
-            links, source, dilution[rows] = posterior.links(inputs), inputs.rows.source, inputs.dilution
-            parent = self._levels[source] + inputs.prior_mean + links @ posterior.weights - inputs.dilution
-            leeway = _ATLAS_LEEWAY * (1 - inputs.rows.outside_atlas[:, 0] ** 2)
-            low, high = self._lowest[source] - leeway, self._highest[source] + leeway
-            mean[rows] = rein_in(parent, low, high) + inputs.dilution
-            variance[rows] = (
-                widening * posterior.variance(inputs, links) + inputs.rows.doubt + inputs.rows.isotope_doubt
-            )
-            if inputs.dilution.any():
-                apart[rows] = posterior.covariance.by_term(inputs)[is_isotopic].sum(axis=0) + inputs.rows.isotope_doubt
-        return np.array([mean, np.sqrt(variance), apart, *self.survey_.bound(table, dilution)])
+        """Return the Gaussian's moments, its variance from isotopes, and the bound.
 
-    def _batches(self, table: CheckedTable) -> Iterator[tuple[NDArray[np.intp], Inputs]]:
-        if len(table):
-            inputs, size = self._encoder.inputs(table), max(250, _BATCH_ENTRIES // len(self.inventory_.values))
-            for start in range(0, len(table), size):
-                rows = np.arange(start, min(start + size, len(table)))
-                yield rows, inputs[rows]
+        A molecule that has a limit is predicted without that row's stand-in, and then cut off at the limit itself.
+        """
+        rows, atlas_mean, dilution = self._encoder.query(table)
+        limited, bound = self._limits_of(table, rows), self.survey_.bound(table, dilution)
+        is_published = (limited >= 0) & (limited < len(self.inventory_.values))
+        published = limited[is_published]
+        bound.limit[is_published], bound.chance[is_published] = self._known.values[published], 1
+        bound.softness[is_published] = np.maximum(self._known.errors[published], CALIBRATION)
+        mean, variance = self._censored.moments(rows, without=limited)
+        if self._censored is not self._posterior:
+            # A molecule that is known in such sources is one of their detections, and so follows those alone.
+            native = self.survey_.native_chances(table) * ~is_published
+            at = np.flatnonzero(native)
+            own_mean, own_variance = self._posterior.moments(rows[at], without=np.full(len(at), -1))
+            variance[at] += native[at] * (own_variance - variance[at] + (1 - native[at]) * (own_mean - mean[at]) ** 2)
+            mean[at] += native[at] * (own_mean - mean[at])
+        isotopic = {
+            name: size for name, size in self._posterior.sizes.items() if inspection.part_of(name) == "isotopes"
+        }
+        apart = kernel.variances(isotopic, rows) * (dilution != 0) * ~is_published
+        return np.array([atlas_mean + dilution + mean, np.sqrt(variance), apart, *bound])
+
+    def _limits_of(self, table: CheckedTable, rows: Rows) -> Positions:
+        """Return the training row that bounds each row, or -1: its lowest limit, or else its family's implied one."""
+        known, count = self._known, len(self.inventory_.values)
+        seen = {
+            (known.species[code], site)
+            for code, site in zip(known.codes[known.detected], known.site[known.detected], strict=True)
+        }
+        published, implied = {}, {}
+        limits = np.flatnonzero((known.sides == UPPER) & ~known.is_excited)
+        for row in limits[np.argsort(-known.values[limits])]:
+            if (key := (known.species[known.codes[row]], known.site[row])) not in seen:
+                (published if row < count else implied)[key] = row
+        pairs = zip(table.molecules.per_row(), rows.site, strict=True)
+        found = [published.get((one, site), implied.get((one.flat, site), -1)) for one, site in pairs]
+        return np.where(rows.is_excited[:, 0], -1, found)
 
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)
@@ -369,6 +381,12 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 def check_fittable(X: Any, y: Any) -> None:
     """Raise the error that fitting the default model to a table would, without the work of the fit."""
     ColumnDensityRegressor()._fittable_table(X, y)
+
+
+def _is_repeated(known: Sightings, rows: Rows) -> NDArray[np.bool_]:
+    """Say which rows give an earlier one's figure again, as a table with a row for each line does."""
+    columns = [known.codes, known.site, known.values, known.sides, known.is_excited, *rows.conditions.T]
+    return pd.DataFrame(np.column_stack(columns)).duplicated().to_numpy()
 
 
 def _largest(values: Array, count: int) -> NDArray[np.intp]:

@@ -1,194 +1,116 @@
-"""From a table to the arrays that the prior mean and the kernel read."""
+"""From a table to the rows that the kernel reads, and to their prior means."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import sparse
+import pandas as pd
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.atlas.chemistry import SLOPE_ERRORS, SLOPES
-from sklearn_astrochem.atlas.context import Context
-from sklearn_astrochem.atlas.dilution import Dilution
-from sklearn_astrochem.atlas.templates import key_of
+from sklearn_astrochem.atlas.assumptions import NEW_KIND
+from sklearn_astrochem.atlas.chemistry import Chemistry
+from sklearn_astrochem.atlas.identity import kind_named
+from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.molecules.isotopes import rare_isotopes
-from sklearn_astrochem.regression.domain import Domain
-from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.regression.placement import Placement
+from sklearn_astrochem.table.checked import CheckedTable, text_column
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.sites import UNKNOWN
-
-Positions = NDArray[np.intp]
 
 # The least scatter assumed in log temperature, velocity and log line width.
 _LEAST_SCATTER = np.array([0.15, 1.0, 0.1])
 
 
-@dataclass(frozen=True, eq=False)
-class _Arrays:
-    def __getitem__(self, chosen: Any) -> Self:
-        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
+class Inputs(NamedTuple):
+    """Some rows, and for each what the atlas expects of its main isotopologue, and how far it lies below that."""
 
-
-@dataclass(frozen=True, eq=False)
-class MoleculeInputs(_Arrays):
-    """What is held once for each species. An identity is a position among those of the training table, or UNKNOWN."""
-
-    species: Positions
-    family: Positions
-    trends: Array  # centred, and scaled by how far their slopes may differ
-    composition: Array
-    fingerprint: sparse.csr_array
-    embedding: Array
-    isotopes: Array  # counts of the table's rare isotopes, scaled by the errors of their ratios
-    is_substituted: Array
-    is_deuterated: Array
-    trend_mean: Array
+    rows: Rows
+    atlas_mean: Array
     dilution: Array
 
-
-@dataclass(frozen=True, eq=False)
-class RowInputs(_Arrays):
-    """What is held for each row."""
-
-    molecule: Positions
-    site: Positions
-    source: Positions
-    family_at_site: Positions
-    component: Positions
-    conditions: Array
-    is_excited: Array
-    atlas_mean: Array  # what the source's blend of templates adds to the trends
-    templates: Array  # that blend, and each kind's departure from it
-    outside_atlas: Array  # from 0 if the templates know the molecule well, to 1
-    doubt: Array  # the variance from lying outside the source's domain
-    isotope_doubt: Array  # that from isotopes which the table lacks
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    """Some rows, and the molecules that they point to."""
-
-    molecules: MoleculeInputs
-    rows: RowInputs
-
-    def __len__(self) -> int:
-        return len(self.rows.molecule)
-
-    def __getitem__(self, chosen: Any) -> "Inputs":
-        rows = self.rows[chosen]
-        used, molecule = np.unique(rows.molecule, return_inverse=True)
-        return Inputs(self.molecules[used], replace(rows, molecule=molecule))
-
-    @property
-    def dilution(self) -> Array:
-        """How far each row lies below its main isotopologue, in dex."""
-        return self.molecules.dilution[self.rows.molecule]
-
-    @property
-    def prior_mean(self) -> Array:
-        """Each row's expected value, but for the level of its source."""
-        return self.molecules.trend_mean[self.rows.molecule] + self.rows.atlas_mean + self.dilution
+    def take(self, chosen: Any) -> "Inputs":
+        """Return some of the rows."""
+        return Inputs(self.rows[chosen], self.atlas_mean[chosen], self.dilution[chosen])
 
 
 class InputEncoder:
-    """Learns identities and scales from the training table, so that no query row affects another."""
+    """Learns its scales from the training table, so that no query row affects another."""
 
     def __init__(
         self,
         table: CheckedTable,
-        sightings: Sightings,
-        context: Context,
+        known: Sightings,
+        placement: Placement,
         embedder: Any,
         isotope_ratios: Mapping[str, float],
     ) -> None:
-        species, sites = sightings.species, sightings.sites
-        self.sites, self.context, self.embedder, self.isotope_ratios = sites, context, embedder, dict(isotope_ratios)
-        self.domains = Domain.by_source(sightings)
-        self.species = [key_of(one) for one in species]
-        self.families = list(dict.fromkeys(key_of(one.family) for one in species))
-        self.isotopes = sorted({name for one in species for name in rare_isotopes(one)})
-        chemistry, blend, _, _ = context.describe([one.family for one in species])
-        self.trend_centre, self.atlas_centre = chemistry.trends.mean(axis=0), blend.mean(axis=0)
+        self.sites, self.placement, self.embedder = known.sites, placement, embedder
+        self.isotope_ratios, fit = dict(isotope_ratios), placement.atlas_fit
+        self.prior, self.learned = fit.prior, fit.learned(placement.chances.mean(axis=0))
+        # The last source stands for a new one.
+        by_source = pd.DataFrame(placement.chances).groupby(known.sites.source_of()).mean().to_numpy()
+        self.source_kinds = np.vstack([by_source, by_source.mean(axis=0)])
         if embedder is not None:
-            vectors = np.unique(embedder.vectors(species), axis=0)
+            vectors = np.unique(embedder.vectors(known.species), axis=0)
             self.embedding_scale = float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
+        conditions = pd.DataFrame(table.conditions())
+        self.is_measured, overall = conditions.notna().any().to_numpy(), conditions.mean().fillna(0)
+        self.site_conditions = np.vstack([conditions.groupby(known.site).mean().fillna(overall), overall])
+        self.scatter = np.fmax((conditions - self.site_conditions[known.site]).std(ddof=0).to_numpy(), _LEAST_SCATTER)
 
-        site, conditions = sightings.site, np.ma.masked_invalid(table.conditions())
-        family = _positions((key_of(one.family) for one in table.molecules.per_row()), self.families)
-        self.families_at_sites = list(dict.fromkeys(zip(family.tolist(), site.tolist(), strict=True)))
-        self.measured = conditions.count(axis=0) > 0
-        overall = conditions.mean(axis=0).filled(0)
-        means = [conditions[site == code].mean(axis=0).filled(overall) for code in range(len(sites.pairs))]
-        self.site_conditions = np.array([*means, overall])
-        self.scatter = np.maximum((conditions - self.site_conditions[site]).std(axis=0).filled(0), _LEAST_SCATTER)
-        self.components = list(dict.fromkeys(filter(None, self._components(site, table.conditions()))))
-
-    def inputs(self, table: CheckedTable, *, among_themselves: bool = False) -> Inputs:
-        """Describe a table's rows. To be compared `among_themselves`, new molecules get identities of their own."""
-        species, codes = table.molecules.species, table.molecules.codes
-        families, dilution = [one.family for one in species], Dilution.of(species, self.isotope_ratios)
-        chemistry, blend, departures, coverage = self.context.describe(families)
-        trends, isotopes = chemistry.trends - self.trend_centre, np.zeros((len(species), len(self.isotopes)))
-        for row in np.flatnonzero(dilution.dex):
-            isotopes[row] = [dilution.errors[row].get(name, 0) for name in self.isotopes]
-        molecules = MoleculeInputs(
-            species=_positions(map(key_of, species), self.species, among_themselves),
-            family=_positions(map(key_of, families), self.families, among_themselves),
-            trends=trends * SLOPE_ERRORS,
-            composition=chemistry.composition,
-            fingerprint=chemistry.fingerprint,
-            embedding=self._embedding(species),
-            isotopes=isotopes,
-            is_substituted=np.array([[one.is_isotopologue] for one in species], float),
-            is_deuterated=np.array([["[2H]" in one.skeleton] for one in species], float),
-            trend_mean=trends @ SLOPES,
-            dilution=dilution.dex,
-        )
+    def query(self, table: CheckedTable) -> Inputs:
+        """Describe the rows of a table to predict. A new source may say of what kind it is."""
         site, source = self.sites.locate(table.frame, required=False)
-        conditions, family = table.conditions(), molecules.family[codes]
-        atlas_mean, outside = (blend - self.atlas_centre)[codes, source], 1 - coverage[codes, source]
-        strangeness = np.zeros((len(species), len(self.domains)))
-        for code in np.unique(source):
-            strangeness[:, code] = [self.domains[code].doubt(one) for one in species]
-        is_in_table = (family != UNKNOWN) & (family < len(self.families))
-        family_at_site = np.full(len(codes), UNKNOWN)
-        known = np.flatnonzero(family != UNKNOWN)
-        family_at_site[known] = _positions(
-            zip(family[known].tolist(), site[known].tolist(), strict=True), self.families_at_sites, among_themselves
+        chances, kinds = self._chances(site, source), self.placement.kinds
+        names = np.where(source == UNKNOWN, text_column(table.frame, "kind"), "")
+        for name in set(names) - {""}:
+            kind = kind_named(name, kinds)
+            chances[names == name] = np.array(kinds) == (kind if kind in kinds else NEW_KIND)
+        molecules, is_excited = table.molecules, table.numbers("vibrational_state", 0) > 0
+        return self._inputs(
+            self._described(molecules.species), molecules.codes, site, source, chances, table.conditions(), is_excited
         )
-        rows = RowInputs(
-            molecule=codes,
-            site=site,
-            source=source,
-            family_at_site=family_at_site,
-            component=_positions(self._components(site, conditions), self.components),
-            conditions=((conditions - self.site_conditions[site]) / self.scatter)[:, self.measured],
-            is_excited=np.minimum(table.numbers("vibrational_state", 0), 1)[:, None],
-            atlas_mean=atlas_mean,
-            templates=np.column_stack([atlas_mean, departures[codes]]),
-            outside_atlas=np.sqrt(outside)[:, None],
-            doubt=strangeness[codes, source] * outside * ~is_in_table,
-            isotope_doubt=(dilution.variances() - (isotopes**2).sum(axis=1))[codes].clip(0),
-        )
-        return Inputs(molecules, rows)
 
-    def _embedding(self, species: Sequence[Species]) -> Array:
+    def training(self, known: Sightings, table: CheckedTable) -> Inputs:
+        """Describe the table's own rows, and after them any that its survey implies."""
+        conditions = np.pad(table.conditions(), [(0, len(known.site) - len(table)), (0, 0)], constant_values=np.nan)
+        chances = self._chances(known.site, known.source)
+        chemistry = self._described(known.species, len(table.molecules.species))
+        return self._inputs(chemistry, known.codes, known.site, known.source, chances, conditions, known.is_excited)
+
+    def _chances(self, site: Positions, source: Positions) -> Array:
+        return np.where((site == UNKNOWN)[:, None], self.source_kinds[source], self.placement.chances[site])
+
+    def _described(self, species: Sequence[Species], embedded: int | None = None) -> Chemistry:
+        """Describe some species. A user's embedder is shown only so many, since the rest are not the user's."""
+        chemistry = Chemistry.of(species, self.placement.record, self.prior.constants.centres, self.isotope_ratios)
+        links = self.prior.links(chemistry)
+        chemistry = replace(chemistry, atlas_links=links, atlas_gains=links @ self.learned)
         if self.embedder is None:
-            return np.zeros((len(species), 0))
-        return self.embedder.vectors(species) / self.embedding_scale
+            return chemistry
+        vectors = self.embedder.vectors(species[:embedded]) / self.embedding_scale
+        return replace(
+            chemistry, embedding=np.pad(vectors, [(0, len(species) - len(vectors)), (0, 0)], constant_values=np.nan)
+        )
 
-    def _components(self, site: Positions, conditions: Array) -> list[tuple[float, ...] | None]:
-        """Name each row's velocity component: rows of one site with exactly the same conditions share one."""
-        keys = np.column_stack([site, conditions[:, self.measured].round(6)])
-        known = np.isfinite(keys).all(axis=1) & self.measured.any()
-        return [tuple(keys[row].tolist()) if is_known else None for row, is_known in enumerate(known.tolist())]
-
-
-def _positions(keys: Iterable[Hashable], known: Sequence[Hashable], add_new: bool = False) -> Positions:
-    position = {key: i for i, key in enumerate(known)}
-    if add_new:
-        return np.array([position.setdefault(key, len(position)) for key in keys], np.intp)
-    return np.array([position.get(key, UNKNOWN) for key in keys], np.intp)
+    def _inputs(
+        self, chemistry: Chemistry, codes: Positions, site: Positions, source: Positions, chances: Array,
+        conditions: Array, is_excited: Any,
+    ) -> Inputs:  # fmt: skip
+        by_kind = self.prior.means(chemistry, chemistry.atlas_links)[codes]
+        mean = (by_kind * chances).sum(axis=1)
+        # Rows of one site with exactly the same conditions are one velocity component.
+        keys = pd.DataFrame(conditions[:, self.is_measured].round(6)).assign(site=site)
+        component = pd.util.hash_pandas_object(keys, index=False).astype(float).where(keys.notna().all(axis=1))
+        rows = Rows(
+            chemistry=chemistry,
+            molecule=codes,
+            source=source,
+            site=site,
+            component=component.to_numpy(),
+            conditions=((conditions - self.site_conditions[site]) / self.scatter)[:, self.is_measured],
+            is_excited=np.array(is_excited, float)[:, None],
+            kind_spread=np.sqrt(chances) * (by_kind - mean[:, None]),
+        )
+        return Inputs(rows, mean, chemistry.dilution[codes])

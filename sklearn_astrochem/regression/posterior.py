@@ -1,87 +1,155 @@
-"""The process conditioned on the rows."""
+"""The model conditioned on a table, and on the non-detections that its survey implies."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
+import pandas as pd
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.atlas.likelihood import Evidence, gaussian_stand_ins, whiten
-from sklearn_astrochem.regression.inputs import Inputs
-from sklearn_astrochem.regression.kernel import TERMS, Covariance, groups_of
-from sklearn_astrochem.regression.tuning import fit_covariance
-
-_DEGREES_OF_FREEDOM = 4
-_TAIL_ROUNDS = 4
+from sklearn_astrochem.atlas import kernel
+from sklearn_astrochem.atlas.kernel import Positions, Rows
+from sklearn_astrochem.atlas.process import Process
 
 
-@dataclass(frozen=True, eq=False)
+class _Block(NamedTuple):
+    """One source: its rows and their positions, and the inverse of their own covariance."""
+
+    positions: Positions
+    rows: Rows
+    at: Positions
+    own_precision: Array
+
+
+class _Links(NamedTuple):
+    """How some query rows of one source are tied to the training rows."""
+
+    shared: Array  # the covariance with the shared function at its molecules
+    own: Array  # that with the source's rows, through its own terms
+    gain: Array  # the weights of those rows if the shared function were known
+    left: Array  # what is left of `shared` once those rows are subtracted with these weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Posterior:
-    """The fitted kernel, the training rows and the factors that predictions need.
+    """All that predictions need. `weights` and `precisions` are the rows' K^-1 y and the diagonal of K^-1."""
 
-    `residuals` and `residual_stds` compare each row with the prediction from all the others.
-    """
-
-    covariance: Covariance
-    train: Inputs
-    whitener: Array
+    shared_sizes: dict[str, float]
+    own_sizes: dict[str, float]
+    shared: Rows
+    covariance: Array
+    shared_precision: Array
+    shared_weights: Array
+    blocks: list[_Block]
     weights: Array
-    residuals: Array
-    residual_stds: Array
+    precisions: Array
+    left_out_means: Array  # each row as all the others predict it
+    left_out_variances: Array
 
     @classmethod
-    def fit(cls, inputs: Inputs, evidence: Evidence, n_sources: int) -> "Posterior":
-        """Tune the kernel, and condition on the evidence."""
-        covariance = fit_covariance(inputs, evidence, n_sources)
-        matrix = covariance.within(inputs)
-        values, noise = gaussian_stand_ins(matrix, evidence)
-        # Outliers are judged before the heavy tails make room for them.
-        whitener = whiten(matrix, noise)
-        precision = np.einsum("ij,ij->j", whitener, whitener)
-        predicted = values - whitener.T @ (whitener @ values) / precision
-        stds = np.sqrt(1 / precision - noise + evidence.variances)
+    def of(cls, process: Process, sizes: dict[str, float]) -> "Posterior":
+        """Condition a process that has one shared depth."""
+        tree, ((shared_sizes,), own_sizes) = process.condition(sizes), process.split(sizes)
+        (weights, precisions, values, noise), blocks = np.zeros((4, len(process.rows))), []
+        for rows, leaf, stand_ins in zip(process.members.values(), tree.leaves, tree.stand_ins, strict=True):
+            precision, weights[rows] = tree.residual(leaf, ())
+            precisions[rows], values[rows], noise[rows] = precision.diagonal(), *stand_ins
+            blocks.append(_Block(rows, process.rows[rows], leaf.at, leaf.precision))
+        _, shared_precision, shared_weights = tree.messages[()]
+        return cls(
+            shared_sizes,
+            own_sizes,
+            process.shared,
+            tree.covariances[0],
+            shared_precision,
+            shared_weights,
+            blocks,
+            weights,
+            precisions,
+            values - weights / precisions,
+            1 / precisions - noise,
+        )
 
-        covariance = _widen_tails(covariance, inputs, matrix, values, noise)
-        values, noise = gaussian_stand_ins(matrix, evidence)
-        whitener = whiten(matrix, noise)
-        return cls(covariance, inputs, whitener, whitener.T @ (whitener @ values), evidence.values - predicted, stds)
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The sizes of all terms."""
+        return self.shared_sizes | self.own_sizes
 
-    def links(self, inputs: Inputs) -> Array:
-        """Return the prior covariance of some rows with the training rows."""
-        return self.covariance.between(inputs, self.train)
+    def restricted(self, names: Collection[str]) -> "Posterior":
+        """Return the posterior of the sum of only some terms."""
+        shared, own = (
+            {name: sizes[name] for name in sizes if name in names} for sizes in (self.shared_sizes, self.own_sizes)
+        )
+        return replace(self, shared_sizes=shared, own_sizes=own)
 
-    def variance(self, inputs: Inputs, links: Array) -> Array:
-        """Return the variance of a new measurement of each row."""
-        explained = np.square(dtrmm(1.0, self.whitener, links.T, lower=True)).sum(axis=0)
-        return self.covariance.by_term(inputs).sum(axis=0) - explained
+    def moments(self, rows: Rows, without: Positions) -> tuple[Array, Array]:
+        """Return the mean and variance of a new measurement of each row.
 
-    def joint(self, inputs: Inputs) -> Array:
+        Where `without` is not negative, it names a training row of the same source to leave out.
+        """
+        mean, variance = np.zeros(len(rows)), kernel.variances(self.sizes, rows)
+        for chosen, block, links in self._links(rows):
+            mean[chosen] = links.shared @ self.shared_weights + links.own @ self.weights[block.positions]
+            pulled = links.left @ self.shared_precision
+            variance[chosen] -= (links.gain * (links.own + (links.shared + links.left)[:, block.at])).sum(axis=1)
+            variance[chosen] -= (pulled * links.left).sum(axis=1)
+            if len(some := np.flatnonzero(without[chosen] >= 0)):
+                row = without[chosen[some]]
+                column = np.searchsorted(block.positions, row)
+                through_shared = self._reach(links.left[some])[:, block.at] * block.own_precision[column]
+                weight = links.gain[some, column] + through_shared.sum(axis=1)
+                mean[chosen[some]] -= weight * self.weights[row] / self.precisions[row]
+                variance[chosen[some]] += weight**2 / self.precisions[row]
+        return mean, variance
+
+    def joint(self, rows: Rows) -> Array:
         """Return the covariance of new measurements of some rows."""
-        explained = self.whitener @ self.links(inputs).T
-        return self.covariance.within(inputs) - explained.T @ explained
+        joint = kernel.within(self.shared_sizes, rows)
+        shared, left, gains = np.zeros((3, len(rows), len(self.shared)))
+        for chosen, block, links in self._links(rows):
+            joint[np.ix_(chosen, chosen)] += kernel.within(self.own_sizes, rows[chosen]) - links.gain @ links.own.T
+            shared[chosen], left[chosen] = links.shared, links.left
+            gains[chosen] = links.gain @ (block.at[:, None] == np.arange(len(self.shared)))
+        return joint - shared @ gains.T - gains @ left.T - left @ self.shared_precision @ left.T
 
+    def row_weights(self, rows: Rows) -> Array:
+        """Return by how much each prediction would rise if each training row were 1 dex higher."""
+        weights, reach = np.zeros((len(rows), len(self.weights))), np.zeros((len(rows), len(self.shared)))
+        for chosen, block, links in self._links(rows):
+            weights[np.ix_(chosen, block.positions)], reach[chosen] = links.gain, self._reach(links.left)
+        if self.shared_sizes:
+            for block in self.blocks:
+                weights[:, block.positions] += reach[:, block.at] @ block.own_precision
+        return weights
 
-def _widen_tails(covariance: Covariance, inputs: Inputs, matrix: Array, values: Array, noise: Array) -> Covariance:
-    """Give each group of the heavy-tailed terms its own variance, as under Student's t; `matrix` is updated in place.
+    def term_means(self, rows: Rows) -> pd.DataFrame:
+        """Return the posterior mean of each term in each row."""
+        means = {name: np.zeros(len(rows)) for name in self.sizes}
+        for name, size in self.shared_sizes.items():
+            means[name] += kernel.between({name: size}, rows, self.shared) @ self.shared_weights
+        for chosen, block in self._by_source(rows):
+            for name, ties, matrix in kernel.term_matrices(self.own_sizes, rows[chosen], block.rows):
+                links = np.broadcast_to(self.own_sizes[name] ** 2 * ties * matrix, (len(chosen), len(block.rows)))
+                means[name][chosen] = links @ self.weights[block.positions]
+        return pd.DataFrame(means)
 
-    An exceptional family, or an optically thick one, then no longer drags its neighbours along.
-    """
-    source, blocks, tails = inputs.rows.source, {}, {}
-    for name, variance in zip(covariance.names, covariance.variances, strict=True):
-        if TERMS[name].heavy_tailed:
-            group = groups_of(name, inputs)
-            rows, columns = np.nonzero(group[:, None] == group)
-            blocks[name] = rows, columns, group[rows], variance[source[rows], source[columns]]
-            tails[name] = np.ones(group.max() + 2)
-    for _ in range(_TAIL_ROUNDS):
-        whitener = whiten(matrix, noise)
-        precision = whitener.T @ whitener
-        weights = precision @ values
-        for name, (rows, columns, group, entries) in blocks.items():
-            old = tails[name][:-1]
-            observed = old**2 * np.bincount(group, entries * weights[rows] * weights[columns])
-            expected = old * np.bincount(group, entries * precision[rows, columns])
-            new = (_DEGREES_OF_FREEDOM - 2 + observed) / (_DEGREES_OF_FREEDOM + expected)
-            matrix[rows, columns] += entries * (new - old)[group]
-            tails[name][:-1] = new
-    return replace(covariance, tails=tails)
+    def _reach(self, left: Array) -> Array:
+        return left - left @ self.shared_precision @ self.covariance
+
+    def _by_source(self, rows: Rows) -> Iterator[tuple[Positions, _Block]]:
+        for source, chosen in pd.Series(rows.source).groupby(rows.source).indices.items():
+            # A new source has a block without rows.
+            yield (
+                chosen,
+                self.blocks[source]
+                if source >= 0
+                else _Block(chosen[:0], rows[chosen[:0]], chosen[:0], np.zeros((0, 0))),
+            )
+
+    def _links(self, rows: Rows) -> Iterator[tuple[Positions, _Block, _Links]]:
+        shared = kernel.between(self.shared_sizes, rows, self.shared)
+        for chosen, block in self._by_source(rows):
+            own = kernel.between(self.own_sizes, rows[chosen], block.rows)
+            gain = own @ block.own_precision
+            yield chosen, block, _Links(shared[chosen], own, gain, shared[chosen] - gain @ self.covariance[block.at])

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from sklearn_astrochem.atlas.context import Context
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin, forecast_of
+from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.base import all_or_nothing
 from sklearn_astrochem.table.target import read_target
@@ -75,7 +75,7 @@ class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         if np.isnan(forecast_of(self.estimator_, X).std).all():
             raise ValueError("The estimator gives no error bars. Wrap it in BootstrapEnsembleRegressor.")
-        self.survey_ = Survey.fit(self.survey, self.inventory_, Context.fit(self.prior, self.inventory_))
+        self.survey_ = Survey.fit(self.survey, self.inventory_, Placement.fit(self.prior, self.inventory_))
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

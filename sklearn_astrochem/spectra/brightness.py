@@ -61,10 +61,10 @@ class BrightLines:
     strength_error: Array  # dex
 
     def outcomes(self, observation: Observation) -> Array:
-        """Return the log10 column at which each molecule is seen, for equally likely errors of its frequencies."""
+        """Return the log10 column at which each line is seen, for equally likely errors of its frequencies."""
         limits = observation.detection_limits(self.frequency, self.depth)
         is_seen = observation.sees(self.frequency[..., None] + self.frequency_error[..., None] * _SHIFTS)
-        return np.where(is_seen, limits[..., None], np.inf).min(axis=1)
+        return np.where(is_seen, limits[..., None], np.inf)
 
     def best(self, observation: Observation) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the position of each molecule's best line in the band, or if there is none, just outside it."""

@@ -25,6 +25,7 @@ class Tagged(NamedTuple):
     label: str
     smiles: str
     is_excited: bool
+    year: float  # of its latest version; infinite for JPL's, which have no date
     temperatures: Array
     partition: Array
 
@@ -37,13 +38,13 @@ def catalogue_of(tag: int) -> str:
 @cache
 def tagged() -> dict[int, Tagged]:
     """Return the entries of both catalogues."""
-    table = pd.read_csv(PATH, index_col="tag").fillna({"smiles": ""})
+    table = pd.read_csv(PATH, index_col="tag").fillna({"smiles": "", "year": np.inf})
     logs = table.filter(regex=r"^\d")
     temperatures = logs.columns.to_numpy(float)
-    rows = zip(table.index, table["label"], table["smiles"], table["is_excited"], logs.to_numpy(), strict=True)
+    rows = zip(table[["label", "smiles", "is_excited", "year"]].itertuples(), logs.to_numpy(), strict=True)
     return {
-        tag: Tagged(label, smiles, bool(is_excited), temperatures[~np.isnan(row)], 10 ** row[~np.isnan(row)])
-        for tag, label, smiles, is_excited, row in rows
+        tag: Tagged(label, smiles, bool(is_excited), year, temperatures[~np.isnan(row)], 10 ** row[~np.isnan(row)])
+        for (tag, label, smiles, is_excited, year), row in rows
     }
 
 
@@ -78,6 +79,7 @@ def tags_from_astroquery() -> pd.DataFrame:
     is_excited = (resolved["vibrational_state"] > 0) | (
         resolved["smiles"].isna() & labels.str.contains("v(?!t? ?= ?0)")
     )
-    return pd.concat(
-        [pd.DataFrame({"label": labels, "smiles": smiles, "is_excited": is_excited.astype(int)}), logs], axis=1
-    )
+    entries = pd.read_csv(folder / "cdms/data/catdir.cat", sep="|", skipinitialspace=True).rename(columns=str.strip)
+    years = entries.set_index("tag")["Date of entry"].str.extract(r"(\d{4})")[0].astype(float).reindex(both.index)
+    described = {"label": labels, "smiles": smiles, "is_excited": is_excited.astype(int), "year": years}
+    return pd.concat([pd.DataFrame(described), logs], axis=1)

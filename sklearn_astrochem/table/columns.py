@@ -23,6 +23,7 @@ class Role(Enum):
 
     MOLECULE = "the molecule"
     PLACE = "where it was sought"
+    SOURCE = "what that place is like"
     CONDITION = "the gas, and can be borrowed from similar molecules"
     STATE = "the molecule's excitation"
     MEASUREMENT = "the measurement"
@@ -38,6 +39,7 @@ class Unit:
 
 PER_AREA = Unit("cm^-2", {r"(?:molecules|mol)?/?cm-?2": 1, r"(?:molecules|mol)?/?m-?2": 1e-4})
 _KELVIN = Unit("K", {"/?(?:k|kelvin)": 1, "/?mk": 1e-3})
+_ANGLE = Unit("arcsec", {"/?(?:arcsec(?:onds?)?|as|''|\"|″|′′)": 1, "/?(?:arcmin|'|′)": 60, "/?mas": 1e-3})
 _SPEED = Unit("km/s", {rf"/?{length}/?s(?:ec)?(?:-?1)?": km for length, km in [("km", 1), ("m", 1e-3), ("cm", 1e-5)]})
 
 
@@ -83,6 +85,14 @@ COLUMNS = {
     ),
     "source": Column(Role.PLACE, ["source(?:name)?|object|target|cloud"]),
     "environment": Column(Role.PLACE, ["environment|env", "region", "(?:spatial)?component|position|location"]),
+    "kind": Column(Role.SOURCE, ["kind|(?:source|object)(?:kind|type)|kindofsource"]),
+    "source_size": Column(
+        Role.SOURCE,
+        ["sourcesize|(?:theta|θ)(?:s|sou|source)"],
+        unit=_ANGLE,
+        is_allowed=lambda x: x > 0,
+        fault="is not a size in arcsec above 0",
+    ),
     "t_rot": Column(
         Role.CONDITION,
         ["trot|tr|rot(?:ation|ational)?temp(?:erature)?", "texc?|excitationtemp(?:erature)?", "t|temp(?:erature)?"],

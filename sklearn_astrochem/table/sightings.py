@@ -1,17 +1,19 @@
 """What a fitted model remembers of its table: which species were seen where, and how much of each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import Array
+from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.checked import CheckedTable, text_column
+from sklearn_astrochem.table.columns import ERROR
 from sklearn_astrochem.table.limits import DETECTION, UPPER
-from sklearn_astrochem.table.sites import Sites
+from sklearn_astrochem.table.sites import Sites, place_key
 from sklearn_astrochem.table.target import sides_of, without_sides
 
 PER_COMPONENT = "Some species have several rows in one place, so each column is per component, and not their sum."
@@ -35,6 +37,10 @@ class Sightings:
     is_excited: NDArray[np.bool_]
     t_rot: Array
     line_width: Array
+    errors: Array
+    # For each site; empty or NaN where the table does not say.
+    kinds: list[str]
+    source_sizes: Array
 
     @classmethod
     def of(cls, table: CheckedTable, y: Any = None) -> "Sightings":
@@ -42,11 +48,12 @@ class Sightings:
         sites, molecules = Sites.of(table.frame), table.molecules
         has_values = y is not None and np.size(y) == len(table)
         cells = np.ravel(y) if has_values else np.full(len(table), np.nan)
+        site = sites.locate(table.frame)[0]
         return cls(
             species=molecules.species,
             sites=sites,
             codes=molecules.codes,
-            site=sites.locate(table.frame)[0],
+            site=site,
             labels=table.labels().tolist(),
             smiles=molecules.row_smiles(),
             values=np.array(pd.to_numeric(without_sides(cells), errors="coerce"), float),
@@ -54,7 +61,26 @@ class Sightings:
             is_excited=table.numbers("vibrational_state", 0) > 0,
             t_rot=table.numbers("t_rot"),
             line_width=table.numbers("line_width"),
+            errors=table.numbers(ERROR, 0),
+            kinds=_kinds(text_column(table.frame, "kind"), site, sites),
+            source_sizes=pd.Series(table.numbers("source_size")).groupby(site).median().to_numpy(),
         )
+
+    def with_limits(self, species: list[Species], site: int, values: Array, errors: Array) -> "Sightings":
+        """Return the table with upper limits added at one site."""
+        position, count = {one: at for at, one in enumerate(self.species)}, len(species)
+        added = {
+            "codes": np.array([position.setdefault(one, len(position)) for one in species], np.intp),
+            "site": np.full(count, site),
+            "values": values,
+            "errors": errors,
+            "sides": np.full(count, UPPER),
+            "is_excited": np.zeros(count, bool),
+            "t_rot": np.full(count, np.nan),
+            "line_width": np.full(count, np.nan),
+        }
+        columns: dict[str, Any] = {name: np.concatenate([getattr(self, name), new]) for name, new in added.items()}
+        return replace(self, species=list(position), **columns)
 
     @property
     def detected(self) -> NDArray[np.bool_]:
@@ -85,7 +111,26 @@ class Sightings:
         rows = np.flatnonzero(self.detected if site is None else self.detected & (self.site == site))
         return {self.species[self.codes[row]]: row for row in rows[::-1]}
 
+    def richest_site(self, source: int) -> int:
+        """Return the site at which a source has most rows that are measured."""
+        rows = self.source == source
+        return int(np.bincount(self.site[rows], 1e-6 + self.is_measured[rows]).argmax())
+
+    def lacks(self, families: Sequence[Species], source: int) -> NDArray[np.bool_]:
+        """Say which families a source has no row of, in any isotopologue."""
+        listed = {self.species[code].flat for code in np.unique(self.codes[self.source == source])}
+        return np.array([one.flat not in listed for one in families], bool)
+
     def frame(self) -> pd.DataFrame:
         """Return each row's label, structure and place."""
         places = self.sites.frame().iloc[self.site].reset_index(drop=True)
         return pd.concat([pd.DataFrame({"species": self.labels, "smiles": self.smiles}), places], axis=1)
+
+
+def _kinds(names: NDArray[np.object_], site: NDArray[np.intp], sites: Sites) -> list[str]:
+    """Return the kind that each site is given, or else that which its source is."""
+    given, source_of = pd.Series(names).replace("", None), sites.source_of()
+    first = given.groupby(site).first()
+    differs = [bool(name) and place_key(name) != place_key(first[own]) for name, own in zip(names, site, strict=True)]
+    refuse_rows(np.array(differs, bool), names, "Each environment is of one kind.", "differs from an earlier row's")
+    return first.where(first.notna(), first.groupby(source_of).transform("first")).fillna("").tolist()

@@ -1,99 +1,112 @@
-"""Forecasts of undetected molecules, and tables of a few rows: ``python -m tests.benchmarks.forecast``."""
+"""Chances against what was found, and tables of eight rows: ``python -m tests.benchmarks.forecast``."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.stats import spearmanr
-from sklearn.dummy import DummyRegressor
+from scipy.stats import norm
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
-from sklearn_astrochem.datasets import fetch_orion_kl, load_atlas, load_tmc1
-from sklearn_astrochem.forecasts.predicting import predict_with_std
+from sklearn_astrochem.datasets import load_atlas, load_tmc1
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.plotting import CoverageDisplay, PredictionDisplay
+from tests.benchmarks.spectra import data
 from tests.helpers import ROOT
 
-# Known in TMC-1 for decades, and merely left out of the 2021 list.
-LEFT_OUT = ["CO", "HCO+", "C2H", "SO2", "HCNH+"]
+# Sources that are hidden together, since they lie in one region.
+REGIONS = ("Sgr B2", "IRAS 16293", "IRAS 16562", "NGC 1333")
 
 
 def atlas_of_2020():
     return load_atlas(exclude=["TMC-1"], until=2020)
 
 
-def later_detections():
-    frame = load_tmc1().frame
-    return frame[~frame["species"].isin(load_tmc1(edition=2021).data["species"])]
-
-
-def summary(error, std):
-    return {"mse": np.mean(error**2), "1σ": np.mean(np.abs(error) < std), "2σ": np.mean(np.abs(error) < 2 * std)}
-
-
-def forecast_scores(model, limits=True):
-    """Fit TMC-1 as listed in 2021, and predict what has been measured there since."""
-    later = later_detections().query("species not in @LEFT_OUT")
+def hindcast(model, limits=True):
+    """Fit TMC-1 as listed in 2021. Return each molecule's chance in 1,500 hours at Yebes, and whether it was found."""
+    rows = pd.read_csv(data("hindcast.csv"), keep_default_na=False)
     model.fit(*load_tmc1(edition=2021, limits=limits, return_X_y=True))
-    mean, std = predict_with_std(model, later[["smiles"]])
-    error = mean - later["log_column_density"].to_numpy()
-    ranks = spearmanr(mean, mean - error).statistic if np.ptp(mean) else np.nan
-    return summary(error, std) | {"bias": error.mean(), "top 20": error[np.argsort(-mean)[:20]].mean(), "rank": ranks}
+    plan = sa.plan_search(model, rows["smiles"], observation={"telescope": "yebes-q", "hours": 1500})
+    chances = dict(zip(read_molecules(plan).per_row(), plan["p_detect"], strict=True))
+    return np.array([chances.get(one, 0) for one in read_molecules(rows["smiles"]).per_row()]), rows[
+        "detected"
+    ].to_numpy()
 
 
-def small_tables():
-    """Each source with at least twelve main isotopologues, with the largest value of each."""
-    atlas = load_atlas().frame.query("limit == 'none'")
-    orion = fetch_orion_kl().frame.query("environment in ('Hot Core', 'Compact Ridge')")
-    for name, rows in [*atlas.groupby("source"), *orion.groupby("environment")]:
-        species = read_molecules(rows).per_row()
-        main = rows[[not one.is_isotopologue for one in species]].sort_values("log_column_density")
-        main = main[~pd.Series(read_molecules(main).codes).duplicated(keep="last").to_numpy()]
-        if len(main) >= 12:
-            yield name, main[["smiles"]], main["log_column_density"].to_numpy()
+def chance_scores(chance, found):
+    return {
+        "promised per found": chance.sum() / found.sum(),
+        "skill": 1 - np.mean((chance - found) ** 2) / found.var(),
+        "auc": roc_auc_score(found, chance),
+        "found in the top 50": found[np.argsort(-chance)[:50]].sum(),
+    }
 
 
-def few_scores(make, draws=10):
-    """Fit eight detections of a source that is hidden from the atlas, and predict its others."""
-    scores = {}
-    for name, X, y in small_tables():
-        model, errors, stds = make(load_atlas([name] if name in load_atlas().sources else [])), [], []
-        for seed in range(draws):
-            train, test = np.split(np.random.default_rng(100 + seed).permutation(len(y)), [8])
-            mean, std = predict_with_std(model.fit(X.iloc[train], y[train]), X.iloc[test])
-            errors.append(mean - y[test])
-            stds.append(std)
-        scores[name] = summary(np.concatenate(errors), np.concatenate(stds))
-    return pd.DataFrame(scores).T
-
-
-def draw_forecast(path):
-    later = later_detections().query("species not in @LEFT_OUT")
-    model = sa.ColumnDensityRegressor(prior=atlas_of_2020()).fit(*load_tmc1(edition=2021, limits=True, return_X_y=True))
-    values = later["log_column_density"], *model.predict(later[["smiles"]], return_std=True)
-    figure = Figure((9, 4.4), layout="constrained")
-    for display, ax in zip((PredictionDisplay, CoverageDisplay), figure.subplots(1, 2), strict=True):
-        display.from_predictions(*values, ax=ax)
+def draw_reliability(chance, found, path):
+    bins = pd.DataFrame({"chance": chance, "found": found}).groupby(pd.cut(chance, [-1, 0.05, 0.2, 0.4, 0.6, 0.8, 1]))
+    means, figure = bins.mean(), Figure((5, 4.4), layout="constrained")
+    ax = figure.add_subplot(
+        xlabel="Chance given from the 2021 table", ylabel="Share found since", xlim=(0, 1), ylim=(0, 1)
+    )
+    ax.plot([0, 1], [0, 1], ":", color="grey")
+    ax.errorbar(means["chance"], means["found"], bins["found"].sem(), fmt="o")
     figure.savefig(path, dpi=100)
 
 
+def testable_sources():
+    """Each source's richest position, as main isotopologues, if it has nine detections and eleven rows."""
+    rows = load_atlas(["TMC-1"]).frame.query("limit != 'lower'").sort_values("year", kind="stable")
+    rows = rows[[not one.is_isotopologue for one in read_molecules(rows).per_row()]]
+    for _, source in rows.drop_duplicates(["source", "environment", "smiles"], keep="last").groupby("source"):
+        positions = [part for _, part in source.groupby("environment") if (part["limit"] == "none").sum() >= 9]
+        if positions and len(richest := max(positions, key=len)) >= 11:
+            yield richest.reset_index(drop=True)
+
+
+def from_eight(rows, prior, columns=("smiles",), draws=3):
+    """Predict a source's other rows from eight of its detections. The prior "mean" stands for their mean and scatter."""
+    parts, y = [], rows["log_column_density"]
+    for seed in range(draws):
+        known = np.random.default_rng(seed).permutation(np.flatnonzero(rows["limit"] == "none"))[:8]
+        rest, mean, std = rows.drop(index=known), y[known].mean(), y[known].std()
+        if prior != "mean":
+            model = sa.ColumnDensityRegressor(prior=prior).fit(rows[list(columns)].iloc[known], y[known])
+            mean, std = model.predict(rest[["smiles"]], return_std=True)
+        parts.append(rest.assign(error=mean - rest["log_column_density"], std=std))
+    return pd.concat(parts)
+
+
+def source_scores(rows):
+    is_limit, z = rows["limit"] == "upper", rows["error"] / rows["std"]
+    rows = rows.assign(loss=np.where(is_limit, -norm.logcdf(-z), np.log(rows["std"]) - norm.logpdf(z)))
+    return {
+        "log loss": rows.groupby("source")["loss"].mean().mean(),
+        "mse": (rows["error"][~is_limit] ** 2).groupby(rows["source"][~is_limit]).mean().mean(),
+        "1σ": (z[~is_limit].abs() < 1).mean(),
+        "limits broken": (rows["error"][is_limit] > 0.5).mean(),
+    }
+
+
+def eight_row_trials():
+    for rows in testable_sources():
+        region = next((name for name in REGIONS if rows["source"][0].startswith(name)), rows["source"][0])
+        atlas = load_atlas([name for name in load_atlas().sources if name.startswith(region)])
+        yield from_eight(rows, atlas).assign(model="kind inferred")
+        yield from_eight(rows, atlas, ("smiles", "kind")).assign(model="kind given")
+        yield from_eight(rows, None).assign(model="no atlas")
+        yield from_eight(rows, "mean").assign(model="their mean")
+
+
 if __name__ == "__main__":
-    draw_forecast(ROOT / "docs/held-out.png")
+    ours = hindcast(sa.ColumnDensityRegressor(prior=atlas_of_2020()))
+    draw_reliability(*ours, ROOT / "docs/held-out.png")
     paper = make_pipeline(sa.PhysicalFeatureUnion(), sa.BootstrapEnsembleRegressor(n_estimators=20, random_state=0))
-    forecasts = {
-        "ColumnDensityRegressor": forecast_scores(sa.ColumnDensityRegressor(prior=atlas_of_2020())),
-        "without the survey's limit": forecast_scores(sa.ColumnDensityRegressor(prior=atlas_of_2020(), survey=None)),
-        "bootstrap pipeline": forecast_scores(paper, limits=False),
-        "with SurveyLimitRegressor": forecast_scores(
+    outcomes = {
+        "ColumnDensityRegressor": ours,
+        "with survey=None": hindcast(sa.ColumnDensityRegressor(prior=atlas_of_2020(), survey=None)),
+        "pipeline in SurveyLimitRegressor": hindcast(
             sa.SurveyLimitRegressor(paper, prior=atlas_of_2020()), limits=False
         ),
-        "mean": forecast_scores(DummyRegressor(), limits=False),
     }
-    print(pd.DataFrame(forecasts).T.round(3))
-    makers = {
-        "atlas": lambda atlas: sa.ColumnDensityRegressor(prior=atlas),
-        "no atlas": lambda _: sa.ColumnDensityRegressor(prior=None, survey=None),
-        "mean": lambda _: DummyRegressor(),
-    }
-    few = pd.concat({name: few_scores(make) for name, make in makers.items()}, axis=1)
-    print(pd.concat([few, few.mean().to_frame("mean").T]).round(2).to_string())
+    print(pd.DataFrame({name: chance_scores(*pair) for name, pair in outcomes.items()}).T.round(3))
+    trials = pd.concat(eight_row_trials(), ignore_index=True)
+    print(pd.DataFrame({name: source_scores(rows) for name, rows in trials.groupby("model")}).T.round(3))

@@ -80,6 +80,7 @@ def test_no_catalogue_label_is_misread(listed):
 
 def test_every_census_molecule_is_known_with_its_year(data_file):
     census = pd.read_csv(data_file("census.csv"), keep_default_na=False).query("year != ''")
+    census = census[census["formula"] != "HCSSH"]  # Its detection is disputed.
     entries = census_entries(census)
     assert all(entry and entry.year for entry in entries)
     assert {

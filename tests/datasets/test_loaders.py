@@ -78,7 +78,7 @@ def test_tmc1_is_clean_and_credited():
     assert "CC BY 4.0" in dataset.DESCR
 
 
-@pytest.mark.parametrize(("options", "rows"), [({}, 171), ({"limits": True}, 179), ({"edition": 2021}, 79)])
+@pytest.mark.parametrize(("options", "rows"), [({}, 183), ({"limits": True}, 192), ({"edition": 2021}, 78)])
 def test_tmc1_editions(options, rows):
     X, y = load_tmc1(**options, return_X_y=True)
     assert (len(X), y.dtype == object, "C4O" in set(X["species"])) == (rows, "limits" in options, "limits" in options)

@@ -34,7 +34,7 @@ def test_later_detections_rank_high_from_the_2021_table():
     is_hit = np.array([one.flat in all_seen - known for one in read_molecules(plan).per_row()])
     assert len(plan) <= 5000
     assert is_hit.sum() >= 0.85 * len(all_seen - known)
-    assert is_hit[:50].sum() >= 20
+    assert is_hit[:50].mean() > 5 * is_hit.mean()
     assert "Assumed: the receiver" in plan.attrs["notes"][0]
 
 
@@ -62,8 +62,8 @@ def test_more_time_gives_a_better_chance(model):
 
 def test_laboratory_lines_replace_computed_ones(model, tmp_path):
     lines = [
-        f"{20000.0 * j:13.4f}{0.01:8.4f}{-5 + np.log10(j**3) - 0.0007 * j**2:8.4f} 2{0.3336 * j * (j - 1):10.4f}{2 * j + 1:3d}"
-        f"{999999:7d} 101{j:2d}{'':10}{j - 1:2d}"
+        f"{20000.0 * j:13.4f}{0.01:8.4f}{-5 + np.log10(j**3) - 0.0007 * j**2:8.4f} 2"
+        f"{0.3336 * j * (j - 1):10.4f}{2 * j + 1:3d}{999999:7d} 101{j:2d}{'':10}{j - 1:2d}"
         for j in range(1, 30)
     ]
     (tmp_path / "cyanamide.cat").write_text("\n".join(lines))

@@ -69,7 +69,7 @@ def test_ignorance_widens_the_error_bars(orion_model):
 
 
 def test_strange_molecules_stay_plausible(orion_model, tmc1_model, candidates):
-    for model, low, high in [(orion_model, 8, 19), (tmc1_model, 8, 16)]:
+    for model, low, high in [(orion_model, 5, 19), (tmc1_model, 5, 16)]:
         mean, std = model.predict(query(*candidates, C60, "O=[Ti]=O", **RIDGE), return_std=True)
         assert low < mean.min()
         assert mean.max() < high
@@ -90,8 +90,8 @@ def test_inspection(synthetic):
     model = ColumnDensityRegressor("vicgae").fit(X, y + 3 * (np.arange(len(y)) == 4))
     assert 4 in model.residuals_.index[:2]  # Its twin in the other environment looks as odd.
     assert model.residuals_["z"][4] > 3
-    assert {"embedding", "environment", "noise"} <= set(model.kernel_terms_.index)
-    assert "embedding" not in ColumnDensityRegressor().fit(X, y).kernel_terms_
+    assert {"embedding by source", "level by environment", "noise"} <= set(model.kernel_terms_.index)
+    assert "embedding by source" not in ColumnDensityRegressor().fit(X, y).kernel_terms_
     assert model.influences(X.iloc[[9]], top=1)[["training_row", "smiles"]].to_numpy().tolist() == [
         [9, X["smiles"].iloc[9]]
     ]

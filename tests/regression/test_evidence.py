@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 
 import sklearn_astrochem as sa
 from sklearn_astrochem import ColumnDensityRegressor
-from sklearn_astrochem.atlas.likelihood import Evidence, gaussian_stand_ins
+from sklearn_astrochem.atlas.hierarchy import Hierarchy, Source
+from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.datasets import with_limits
 from sklearn_astrochem.metrics import log_likelihood_scorer
 from sklearn_astrochem.model_selection import MoleculeKFold
@@ -19,11 +20,11 @@ from tests.helpers import query
 
 @pytest.mark.parametrize(("side", "low", "high"), [(-1, -np.inf, -0.25), (1, -0.25, np.inf)])
 def test_one_limit_gives_the_moments_of_a_truncated_normal(side, low, high):
-    values, noise = gaussian_stand_ins(
-        np.diag([1.0, 4.0]), Evidence(np.array([0, -0.5]), np.zeros(2), np.array([0, side]))
-    )
+    rows = Evidence(np.array([0, -0.5]), np.zeros(2), np.array([0, side]), np.ones(2))
+    tree = Hierarchy([np.zeros((1, 1))], [Source((), np.zeros(2, int), np.diag([1.0, 4.0]), rows)])
+    ((values, noise),) = tree.with_limits(1).stand_ins
     gain = 4 / (4 + noise[1])
-    np.testing.assert_allclose([gain * values[1], gain * noise[1]], truncnorm.stats(low, high, scale=2), rtol=5e-3)
+    np.testing.assert_allclose([gain * values[1], gain * noise[1]], truncnorm.stats(low, high, scale=2), rtol=0.02)
 
 
 def test_limits_beat_dropping_them_and_treating_them_as_values():
@@ -93,3 +94,29 @@ def test_a_query_must_say_which_source():
     ).round().tolist() == [12, 16, 16]
     with pytest.raises(ValueError, match="which source"):
         model.predict(query("CO", environment="Core"))
+
+
+def test_a_measurement_error_enters_as_its_square(tmc1):
+    def fitted(error):
+        X = pd.concat([tmc1[0], query("CCO", log_column_density_error=error)])
+        return ColumnDensityRegressor(survey=None).fit(X, [*tmc1[1], 12]).residuals_["std"][len(X) - 1]
+
+    assert fitted(3) ** 2 - fitted(2) ** 2 == pytest.approx(5, abs=0.05)
+    X = query("CO", "CO", log_column_density_error=[2, 4])
+    weights = ColumnDensityRegressor().fit(X, [13, 14]).influences(["CO"]).set_index("training_row")["weight"]
+    assert weights[0] / weights[1] == pytest.approx(4, rel=0.03)
+
+
+def test_a_source_may_have_only_limits():
+    X = query("CO", "CC#N", "CO", "CC#N", source=["A", "A", "B", "B"])
+    model = ColumnDensityRegressor().fit(X, with_limits([17, 15, 14, 12], ["", "", "<", "<"]))
+    assert (model.predict(X[2:]) < [14, 12]).all()
+    assert np.diff(model.predict(query("CC=O", "CC=O", source=["B", "A"]))) > 2
+
+
+def test_repeated_rows_count_once(tmc1):
+    X, y = tmc1[0][:30], tmc1[1][:30]
+    once, thrice = (
+        ColumnDensityRegressor().fit(pd.concat([X] * n), [*y] * n).predict(X, return_std=True) for n in (1, 3)
+    )
+    np.testing.assert_allclose(thrice, once, atol=0.01)

@@ -147,7 +147,7 @@ def test_limits_pass_through_searches_curves_and_ensembles(scoring):
     ensemble = make_pipeline(sa.BootstrapEnsembleRegressor(process, 3, target_noise=0.1, random_state=0))
     assert np.isfinite(cross_validate(ensemble, X, Y, **options)["test_score"]).all()
     assert np.isfinite(learning_curve(process, X, Y, train_sizes=[0.9], **options)[2]).all()
-    assert GridSearchCV(process, {}, **options).fit(X, Y).best_estimator_.inventory_.sides.sum() == -7
+    assert GridSearchCV(process, {}, **options).fit(X, Y).best_estimator_.inventory_.sides.sum() == -8
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,198 @@
+"""The covariance between rows: a sum of terms such as "family by source", each a kernel within a scope."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.atlas.chemistry import Chemistry
+from sklearn_astrochem.molecules.descriptors import tanimoto
+
+Positions = NDArray[np.intp]
+Sizes = Mapping[str, float]
+
+NOISE = "noise"
+# One more atom of an element that a molecule had few of moves it by about half of this.
+_COMPOSITION_LENGTH = 1.2
+_BLOCK = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some rows of a table, and the species that they point to."""
+
+    chemistry: Chemistry
+    molecule: Positions
+    source: Positions
+    site: Positions
+    component: Array  # the same for rows of one site with exactly the same conditions; NaN if those are unknown
+    conditions: Array  # in standard deviations from the site's mean
+    is_excited: Array
+    kind_spread: Array  # how far each kind that the site may be of would move the row
+
+    @classmethod
+    def plain(cls, chemistry: Chemistry, molecule: Positions, source: Positions, site: Positions) -> "Rows":
+        """Describe rows of which only the molecule and the place are known."""
+        empty = np.zeros((len(molecule), 0))
+        return cls(chemistry, molecule, source, site, np.full(len(molecule), np.nan), empty, empty, empty)
+
+    def __len__(self) -> int:
+        return len(self.molecule)
+
+    def __getitem__(self, chosen: Any) -> "Rows":
+        used, molecule = np.unique(self.molecule[chosen], return_inverse=True)
+        columns = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
+        return replace(self, chemistry=self.chemistry[used], **columns | {"molecule": molecule})
+
+
+class Kernel(NamedTuple):
+    """The covariance between two sets, which is a plain number if it is the same for all, and each member's own."""
+
+    between: Callable[[Any, Any], Any]
+    own: Callable[[Any], Any] = lambda _: 1.0
+
+
+def _same(name: str) -> Kernel:
+    def between(first: Any, second: Any) -> Any:
+        same = getattr(first, name)[:, None] == getattr(second, name)
+        return 1.0 if same.all() else same if same.any() else 0.0
+
+    return Kernel(between)
+
+
+def _linear(name: str) -> Kernel:
+    """Give each column a slope. NaN stands for a standard normal value."""
+
+    def between(first: Any, second: Any) -> Any:
+        left, right = (np.nan_to_num(getattr(one, name)) for one in (first, second))
+        return left @ right.T if left.any() and right.any() else 0.0
+
+    return Kernel(between, lambda one: np.nan_to_num(getattr(one, name) ** 2, nan=1).sum(axis=1))
+
+
+def _smooth(name: str, length: float) -> Kernel:
+    return Kernel(lambda a, b: np.exp(cdist(getattr(a, name), getattr(b, name), "sqeuclidean") / (-2 * length**2)))
+
+
+def _times(first: Kernel, second: Kernel) -> Kernel:
+    return Kernel(lambda a, b: first.between(a, b) * second.between(a, b), lambda a: first.own(a) * second.own(a))
+
+
+_ALWAYS = Kernel(lambda first, second: 1.0)
+
+# How alike two molecules are.
+KERNELS = {
+    "level": _ALWAYS,
+    "trends": _linear("trends"),
+    "history": _linear("history"),
+    "composition": _smooth("composition", _COMPOSITION_LENGTH),
+    "fingerprint": Kernel(lambda a, b: tanimoto(a.fingerprint, b.fingerprint)),
+    "family": _same("family"),
+    "embedding": Kernel(lambda a, b: np.nan_to_num(_smooth("embedding", 1).between(a, b))),
+    "variant": _same("variant")._replace(own=lambda one: np.isfinite(one.variant)),
+    "isotope ratios": Kernel(
+        lambda a, b: (a.isotopes @ b.isotopes.T).toarray() if a.isotopes.nnz and b.isotopes.nnz else 0.0,
+        lambda one: (one.isotopes**2).sum(axis=1),
+    ),
+    "deuteration": _linear("is_deuterated"),
+    "a family's deuteration": _times(_linear("is_deuterated"), _same("family")),
+    # What the atlas has learned is taken off the variance that sources share.
+    "learned": Kernel(
+        lambda a, b: -a.atlas_links @ b.atlas_gains.T, lambda one: -(one.atlas_links * one.atlas_gains).sum(axis=1)
+    ),
+}
+CHEMISTRY = ("level", "trends", "history", "composition", "fingerprint", "family")
+
+# Which rows of one source a term ties together. The depths above a source, such as its kind, tie all of them.
+SCOPES = {
+    "environment": _same("site"),
+    "component": _same("component"),
+    "conditions": _linear("conditions"),
+    "local conditions": _times(_linear("conditions"), _same("site")),
+    "excitation": _linear("is_excited"),
+    "uncertain kind": _times(_linear("kind_spread"), _same("site")),
+}
+
+
+def terms(kernels: Iterable[str], *scopes: str) -> list[str]:
+    """Name the term of each kernel in each scope."""
+    return [f"{kernel} by {scope}" for scope in scopes for kernel in kernels]
+
+
+def kernel_of(term: str) -> str:
+    """Name a term's kernel."""
+    return term.partition(" by ")[0]
+
+
+def scope_of(term: str) -> str:
+    """Name a term's scope. Noise has none."""
+    return term.partition(" by ")[2]
+
+
+def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each term that ties distinct rows of one source, with the matrices of its scope and of its kernel."""
+
+    @cache
+    def scope(name: str) -> Any:
+        return SCOPES.get(name, _ALWAYS).between(first, second) if name else 0.0
+
+    @cache
+    def kernel(name: str) -> Any:
+        matrix = KERNELS[name].between(first.chemistry, second.chemistry)
+        return matrix[first.molecule][:, second.molecule] if np.ndim(matrix) else matrix
+
+    for name in names:
+        if np.ndim(ties := scope(scope_of(name))) or ties:
+            yield name, ties, kernel(kernel_of(name))
+
+
+def between(sizes: Sizes, first: Rows, second: Rows) -> Array:
+    """Return the covariance between distinct rows of one source."""
+    scales: dict[str, Any] = {}
+    matrices = {}
+    for name, ties, matrix in term_matrices(sizes, first, second):
+        scales[kernel_of(name)] = scales.get(kernel_of(name), 0) + sizes[name] ** 2 * ties
+        matrices[kernel_of(name)] = matrix
+    total = np.zeros((len(first), len(second)))
+    for name, matrix in matrices.items():
+        total += scales[name] * matrix
+    return total
+
+
+def unit_variances(names: Iterable[str], rows: Rows) -> Array:
+    """Return each term's variance in each row at unit size, with shape (terms, rows)."""
+    of_kernel = cache(lambda name: KERNELS.get(name, _ALWAYS).own(rows.chemistry) + np.zeros(len(rows.chemistry)))
+    of_scope = cache(lambda name: SCOPES.get(name, _ALWAYS).own(rows))
+    found = [of_kernel(kernel_of(name))[rows.molecule] * of_scope(scope_of(name)) for name in names]
+    return np.reshape(found, (len(found), len(rows)))
+
+
+def variances(sizes: Sizes, rows: Rows) -> Array:
+    """Return each row's variance."""
+    return np.square(list(sizes.values())) @ unit_variances(sizes, rows)
+
+
+def within(sizes: Sizes, rows: Rows) -> Array:
+    """Return the full covariance of one source's rows, built in blocks to spare memory."""
+    matrix = np.vstack([between(sizes, rows[at : at + _BLOCK], rows) for at in range(0, len(rows), _BLOCK)])
+    np.fill_diagonal(matrix, variances(sizes, rows))
+    return matrix
+
+
+def unit_matrices(names: list[str], rows: Rows) -> Array:
+    """Return each term's share of `within` at unit size, with shape (terms, rows, rows)."""
+    stack, diagonal = np.zeros((len(names), len(rows), len(rows))), np.arange(len(rows))
+    for name, ties, matrix in term_matrices(names, rows, rows):
+        stack[names.index(name)] = ties * matrix
+    stack[:, diagonal, diagonal] = unit_variances(names, rows)
+    return stack
+
+
+def one_row_each(chemistry: Chemistry) -> Rows:
+    """Return a row for each species, as the terms that sources share see them."""
+    return Rows.plain(chemistry, np.arange(len(chemistry)), *np.zeros((2, len(chemistry)), np.intp))

@@ -1,0 +1,19 @@
+"""What it takes to establish a molecule that is new to space, after Snyder et al. 2005 (ApJ 619, 914)."""
+
+import numpy as np
+
+from sklearn_astrochem._tables import Array
+
+# It needs so many lines at the threshold, or a stack at this multiple of it: 5σ for 3σ.
+LEAST_LINES, STACK_FACTOR = 3, 5 / 3
+
+
+def discovery_columns(limits: Array) -> Array:
+    """Return the log10 column that a discovery takes, from that at which each line is seen, along the second axis.
+
+    A stack leaves the best line out, lest that one alone carry it.
+    """
+    ordered = np.sort(limits, axis=1)
+    with np.errstate(divide="ignore"):
+        stacked = np.log10(STACK_FACTOR) - np.log10((100.0 ** -ordered[:, 1:]).sum(axis=1)) / 2
+    return np.minimum(ordered[:, LEAST_LINES - 1], stacked)
