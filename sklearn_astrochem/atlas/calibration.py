@@ -74,7 +74,7 @@ def _with_limits_and_slopes(atlas: Atlas, constants: Constants) -> Constants:
 
     def cost(trial: np.ndarray) -> float:
         # A few molecules, such as OH, are found in another band whatever their lines in this one.
-        shift, softness, completeness, stray = trial[0], np.exp(trial[1]), *expit(trial[2:])
+        shift, softness, (completeness, stray) = trial[0], np.exp(trial[1]), expit(trial[2:])
         seen_z = (seen_margin - shift) / np.hypot(softness, seen_error)
         unseen_z = (below + shift) / np.sqrt(unseen_variance - constants.softness**2 + softness**2)
         seen, unseen = (stray + (1 - stray) * completeness * ndtr(z) for z in (seen_z, -unseen_z))

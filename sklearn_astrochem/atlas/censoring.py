@@ -90,7 +90,7 @@ def bound_of(
     families: Sequence[Species], chances: Array, observation: Observation, record: Record, constants: Constants
 ) -> Bound:
     """Return the limit that a survey implies for each family that it would have listed with some chance."""
-    bound, sought = Bound.none(len(families)), np.flatnonzero(chances)
+    bound, sought = Bound.none(len(families)), np.flatnonzero(chances).tolist()
     limits, errors = detection_limits([families[at] for at in sought], observation)
     unassigned = np.array([not record.has_spectrum(families[at]) for at in sought])
     bound.limit[sought] = limits + UNASSIGNED_MARGIN * unassigned
@@ -105,7 +105,7 @@ def with_non_detections(
     """Add an upper limit at some sites for each family that is bounded there. Also return each row's completeness."""
     completeness = [np.ones(len(sightings.values))]
     for site, bound in implied.items():
-        kept = np.flatnonzero(bound.chance)
+        kept = np.flatnonzero(bound.chance).tolist()
         sightings = sightings.with_limits([families[at] for at in kept], site, bound.limit[kept], bound.softness[kept])
         completeness.append(bound.chance[kept])
     return sightings, np.concatenate(completeness)

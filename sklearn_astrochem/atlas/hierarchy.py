@@ -6,7 +6,7 @@ a source is independent of all the others, so the work grows linearly with their
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Hierarchy:
         self.stand_ins = stand_ins or [StandIns.ignoring_limits(source.evidence) for source in sources]
         self.leaves = []
         for source, (values, noise) in zip(sources, self.stand_ins, strict=True):
-            precision = np.linalg.inv(source.covariance + np.diag(noise))
+            precision: Any = np.linalg.inv(source.covariance + np.diag(noise))
             self.leaves.append(Message(source.at, precision, precision @ values))
         self.messages: dict[Path, Message] = {}
         self._beliefs: dict[Path, Belief] = {}

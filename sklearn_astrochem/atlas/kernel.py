@@ -34,19 +34,20 @@ class Rows:
     conditions: Array  # in standard deviations from the site's mean
     is_excited: Array
     kind_spread: Array  # how far each kind that the site may be of would move the row
+    excess: Array  # the further scatter allowed to a family that is an outlier in its source
 
     @classmethod
     def plain(cls, chemistry: Chemistry, molecule: Positions, source: Positions, site: Positions) -> "Rows":
         """Describe rows of which only the molecule and the place are known."""
         empty = np.zeros((len(molecule), 0))
-        return cls(chemistry, molecule, source, site, np.full(len(molecule), np.nan), empty, empty, empty)
+        return cls(chemistry, molecule, source, site, np.full(len(molecule), np.nan), empty, empty, empty, empty)
 
     def __len__(self) -> int:
         return len(self.molecule)
 
     def __getitem__(self, chosen: Any) -> "Rows":
         used, molecule = np.unique(self.molecule[chosen], return_inverse=True)
-        columns = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
+        columns: dict[str, Any] = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
         return replace(self, chemistry=self.chemistry[used], **columns | {"molecule": molecule})
 
 
@@ -115,6 +116,7 @@ SCOPES = {
     "conditions": _linear("conditions"),
     "local conditions": _times(_linear("conditions"), _same("site")),
     "excitation": _linear("is_excited"),
+    "outlier": _linear("excess"),
     "uncertain kind": _times(_linear("kind_spread"), _same("site")),
 }
 

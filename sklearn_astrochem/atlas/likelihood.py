@@ -13,7 +13,7 @@ from sklearn_astrochem.forecasts.distribution import censored_moments
 
 # Correlated limits make the sweeps oscillate, so each keeps this share of the last.
 _DAMPING = 0.4
-_MAX_SWEEPS, _SETTLED = 40, 2e-3  # dex
+_MAX_SWEEPS, _SETTLED = 40, 0.02  # dex
 # A limit that says nothing, or everything, still needs a finite variance.
 _LEAST_PRECISION, _MOST_PRECISION = 1e-4, 1e6
 
@@ -61,7 +61,7 @@ def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: 
     mean = values - covariance @ weights[censored]
     covariance -= np.diag(noise)
 
-    bounds, own_precision, pull, last = bounds - mean, 1 / noise, (values - mean) / noise, np.inf
+    bounds, own_precision, pull = bounds - mean, 1 / noise, (values - mean) / noise
     for _ in range(_MAX_SWEEPS):
         inverse = np.linalg.inv(covariance + np.diag(1 / own_precision))
         # Each censored row as all the others predict it, then cut off at its bound.
@@ -73,11 +73,11 @@ def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: 
         kept = np.maximum(1 - cavity_variance * shrink / scale**2, np.finfo(float).eps)
         new_precision = np.clip(shrink / scale**2 / kept, _LEAST_PRECISION, _MOST_PRECISION)
         new_pull = sides * shift / scale + new_precision * cut_mean
+        mean_so_far = (cavity_mean + cavity_variance * pull) / (1 + cavity_variance * own_precision)
         own_precision = _DAMPING * own_precision + (1 - _DAMPING) * new_precision
         pull = _DAMPING * pull + (1 - _DAMPING) * new_pull
-        if np.sqrt(np.mean((cut_mean - last) ** 2)) < _SETTLED:
+        if np.abs(cut_mean - mean_so_far).max() < _SETTLED:
             break
-        last = cut_mean
     found = StandIns(stand_ins.values.copy(), stand_ins.noise.copy())
     found.values[censored], found.noise[censored] = mean + pull / own_precision, 1 / own_precision
     return found

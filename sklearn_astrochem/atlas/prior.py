@@ -125,7 +125,7 @@ def _fit(atlas: Atlas, package_date: float = 0) -> AtlasFit:
     sources = {row.source: row.kind for row in atlas.measurements}
     beliefs = [tree.belief(path_of(kind)) for kind in _kinds(sources)]
     covariance = sum(tree.covariances)
-    inverse = np.linalg.inv(covariance)
+    inverse = np.asarray(np.linalg.inv(covariance), float)
     weights = inverse @ np.column_stack([belief.mean for belief in beliefs])
     explained = np.array([covariance - belief.covariance for belief in beliefs])
     return AtlasFit(AtlasPrior(constants, sources, process.shared, weights), inverse, explained)

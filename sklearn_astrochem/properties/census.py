@@ -3,6 +3,7 @@
 import ast
 import os
 import zipfile
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -78,11 +79,11 @@ def _credible(listed: pd.Series, species: Species, smiles: str) -> dict[str, flo
         return listed.fillna(0).to_dict()
     kept = {}
     if misfit <= _SAME_SHAPE:
-        has_axis = is_a_shape and _factor(float(a), calculated["A"]) < _SAME_A
+        has_axis = is_a_shape and _factor(a, calculated["A"]) < _SAME_A
         kept = listed[list(CONSTANTS if has_axis else ("B", "C"))].dropna().to_dict()
     # A linear molecule has no axis to mistake, and there DFT may be in the wrong state, as for C4H.
     return kept | (dipoles.to_dict() if dipoles_agree or (np.isinf(calculated["A"]) and np.isnan(a)) else {})
 
 
-def _factor(first: float, second: float) -> float:
+def _factor(first: Any, second: Any) -> float:
     return max(first / second, second / first)

@@ -10,25 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array, refuse_rows
-from sklearn_astrochem.atlas import kernel
-from sklearn_astrochem.atlas.assumptions import CALIBRATION
-from sklearn_astrochem.atlas.censoring import with_non_detections
 from sklearn_astrochem.atlas.dilution import check_isotope_ratios
-from sklearn_astrochem.atlas.kernel import Positions, Rows
-from sklearn_astrochem.atlas.likelihood import Evidence
+from sklearn_astrochem.atlas.kernel import Positions
 from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
 from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
 from sklearn_astrochem.regression import inspection
 from sklearn_astrochem.regression.inputs import InputEncoder
 from sklearn_astrochem.regression.placement import Placement
-from sklearn_astrochem.regression.posterior import Posterior
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.regression.tuning import table_process, tuned_sizes
+from sklearn_astrochem.regression.table_model import TableModel
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, read_table
-from sklearn_astrochem.table.limits import NAMES, UPPER
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.limits import NAMES
 from sklearn_astrochem.table.target import read_target
 
 MAX_ROWS, MAX_SOURCES, MAX_JOINT_ROWS = 8_000, 50, 5_000
@@ -38,8 +32,6 @@ _LEAST_HYDROGEN = 18
 _PART_ROWS, _PART_ENTRIES = 2_000, 2_000_000
 # So many rows are as much work as one new molecule.
 _ROWS_TO_A_MOLECULE = 8
-# In dex²: a row that only repeats another says nothing more.
-_REPEATED = 1e4
 
 
 class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
@@ -88,7 +80,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         For each source and rare isotope: the fitted ``ratio`` of main to rare, its
         ``log_error`` in dex, and the ``prior`` ratio.
     source_correlations_ : DataFrame
-        How much of their departure from the atlas the table's sources share, from 0 to 1. It is pooled over all pairs.
+        The correlation of each two sources' departures from the atlas, over the species that both have.
     residuals_ : DataFrame
         Each training row against the prediction from all the others, worst first, with the
         distance ``z`` in standard deviations. A limit counts only as far as it is broken.
@@ -133,30 +125,10 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         if self.embedder is not None:
             self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
         known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
-        ratios, is_sample = check_isotope_ratios(self.isotope_ratios), len(self.sites_.sources) > 1
+        ratios = check_isotope_ratios(self.isotope_ratios)
         placement = Placement.fit(self.prior, known, ratios)
         self.survey_ = Survey.fit(self.survey, known, placement)
-        self._encoder = InputEncoder(table, known, placement, embedder, ratios)
-
-        # A source's non-detections enter at its richest site. At the others they only bound each molecule itself.
-        sought = placement.record.identifiable()
-        sites = [known.richest_site(code) for code, complete in enumerate(self.survey_.completeness) if complete]
-        known, completeness = with_non_detections(
-            known, {site: self.survey_.bound_at(sought, site) for site in sites}, sought
-        )
-        rows, mean, dilution = self._encoder.training(known, table)
-        variances = known.errors**2 + _REPEATED * _is_repeated(known, rows)
-        evidence, listed = (
-            Evidence(known.values - mean - dilution, variances, known.sides, completeness),
-            np.arange(len(table)),
-        )
-        sizes = tuned_sizes(rows, evidence, self._encoder.prior.constants.sizes, is_sample)
-        self._posterior = self._censored = Posterior.of(
-            table_process(rows[listed], evidence.take(listed), is_sample), sizes
-        )
-        if len(rows) > len(listed):
-            self._censored = Posterior.of(table_process(rows, evidence, is_sample), sizes)
-        self._known, self._prior_means = known, (mean + dilution)[listed]
+        self._model = TableModel(table, self.survey_, InputEncoder(table, known, placement, embedder, ratios))
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -180,7 +152,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table = self._query_table(X, n_jobs=self.n_jobs)
         parts, found = self._parts(table), np.empty((6, len(table)))
         work = len(table.molecules.species) + len(table) // _ROWS_TO_A_MOLECULE
-        predicted = map_parts(self._predict_part, map(table.take, parts), n_molecules=work, n_jobs=self.n_jobs)
+        predicted = map_parts(self._model.predict, map(table.take, parts), n_molecules=work, n_jobs=self.n_jobs)
         for rows, part in zip(parts, predicted, strict=True):
             found[:, rows] = part
         mean, std, apart, *bound = found
@@ -226,9 +198,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             physical ``conditions``, and the ``survey``'s limits and non-detections.
         """
         table = self._query_table(X)
-        forecast, centre = self.forecast(table), self._prior_means.mean()
+        forecast, centre = self.forecast(table), self._model.prior_means.mean()
         found = pd.concat(
-            inspection.parts_of(self._posterior, self._encoder.query(table.take(rows)), centre).set_axis(rows)
+            inspection.parts_of(self._model.listed, self._model.inputs(table.take(rows)), centre).set_axis(rows)
             for rows in self._parts(table)
         ).sort_index()
         return found.assign(survey=forecast.mean - found.sum(axis=1)).set_axis(table.frame.index)
@@ -253,7 +225,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         top = min(top, len(detected))
         best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
         for rows in self._parts(table):
-            weights = self._posterior.row_weights(self._encoder.query(table.take(rows)).rows)
+            weights = self._model.listed.row_weights(self._model.inputs(table.take(rows)).rows)
             best[rows] = _largest(np.where(detected, weights, -np.inf) if signed else np.abs(weights), top)
             found[rows] = np.take_along_axis(weights, best[rows], axis=1)
         return best, found
@@ -266,7 +238,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def resemblance_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return inspection.resemblance(self._encoder)
+        return inspection.resemblance(self._model.encoder)
 
     @property
     def surveys_(self) -> dict[str, Any]:  # noqa: D102
@@ -276,18 +248,18 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def kernel_terms_(self) -> pd.Series:  # noqa: D102
         check_is_fitted(self)
-        return inspection.term_sizes(self._posterior)
+        return inspection.term_sizes(self._model.listed)
 
     @property
     def source_correlations_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return inspection.source_correlations(self._posterior, self.sites_.sources)
+        return inspection.source_correlations(self.inventory_, self._model.prior_means)
 
     @property
     def residuals_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        known, predicted = self.inventory_, self._prior_means + self._posterior.left_out_means
-        std = np.sqrt(self._posterior.left_out_variances + known.errors**2)
+        known, (predicted, variance) = self.inventory_, self._model.left_out
+        std = np.sqrt(variance + known.errors**2)
         z = np.where(known.sides * (known.values - predicted) < 0, 0, (known.values - predicted) / std)
         table = self._training_frame().assign(predicted=predicted, std=std, z=z)
         return table.sort_values("z", key=abs, ascending=False, kind="stable")
@@ -295,7 +267,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @property
     def isotope_ratios_(self) -> pd.DataFrame:  # noqa: D102
         check_is_fitted(self)
-        return inspection.isotope_ratios(self._posterior, self.inventory_, self._encoder.isotope_ratios)
+        return inspection.isotope_ratios(self._model.listed, self.inventory_, self._model.encoder.isotope_ratios)
 
     def _fittable_table(self, X: Any, y: Any) -> CheckedTable:
         if np.ndim(y) and len(y) > MAX_ROWS:
@@ -314,60 +286,17 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         return table
 
     def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
-        """Return the process's covariance, with the variance that a family's rows share scaled to the forecast's."""
-        joint = self._censored.joint(self._encoder.query(table).rows)
+        """Return the process's covariance, scaled to the forecast's variances."""
+        joint = self._model.censored.joint(self._model.inputs(table).rows)
         scale = forecast.std / np.sqrt(joint.diagonal())
         return joint * np.outer(scale, scale)
 
     def _parts(self, table: CheckedTable) -> list[Positions]:
         """Check all of a query, then split it into parts that keep the rows of a molecule together."""
         self.sites_.locate(table.frame, required=False)
-        order, size = (
-            np.argsort(table.molecules.codes, kind="stable"),
-            min(_PART_ROWS, _PART_ENTRIES // len(self._known.values)),
-        )
+        order = np.argsort(table.molecules.codes, kind="stable")
+        size = min(_PART_ROWS, _PART_ENTRIES // len(self._model.known.values))
         return [order[start : start + size] for start in range(0, len(order), size)]
-
-    def _predict_part(self, table: CheckedTable) -> Array:
-        """Return the Gaussian's moments, its variance from isotopes, and the bound.
-
-        A molecule that has a limit is predicted without that row's stand-in, and then cut off at the limit itself.
-        """
-        rows, atlas_mean, dilution = self._encoder.query(table)
-        limited, bound = self._limits_of(table, rows), self.survey_.bound(table, dilution)
-        is_published = (limited >= 0) & (limited < len(self.inventory_.values))
-        published = limited[is_published]
-        bound.limit[is_published], bound.chance[is_published] = self._known.values[published], 1
-        bound.softness[is_published] = np.maximum(self._known.errors[published], CALIBRATION)
-        mean, variance = self._censored.moments(rows, without=limited)
-        if self._censored is not self._posterior:
-            # A molecule that is known in such sources is one of their detections, and so follows those alone.
-            native = self.survey_.native_chances(table) * ~is_published
-            at = np.flatnonzero(native)
-            own_mean, own_variance = self._posterior.moments(rows[at], without=np.full(len(at), -1))
-            variance[at] += native[at] * (own_variance - variance[at] + (1 - native[at]) * (own_mean - mean[at]) ** 2)
-            mean[at] += native[at] * (own_mean - mean[at])
-        isotopic = {
-            name: size for name, size in self._posterior.sizes.items() if inspection.part_of(name) == "isotopes"
-        }
-        apart = kernel.variances(isotopic, rows) * (dilution != 0) * ~is_published
-        return np.array([atlas_mean + dilution + mean, np.sqrt(variance), apart, *bound])
-
-    def _limits_of(self, table: CheckedTable, rows: Rows) -> Positions:
-        """Return the training row that bounds each row, or -1: its lowest limit, or else its family's implied one."""
-        known, count = self._known, len(self.inventory_.values)
-        seen = {
-            (known.species[code], site)
-            for code, site in zip(known.codes[known.detected], known.site[known.detected], strict=True)
-        }
-        published, implied = {}, {}
-        limits = np.flatnonzero((known.sides == UPPER) & ~known.is_excited)
-        for row in limits[np.argsort(-known.values[limits])]:
-            if (key := (known.species[known.codes[row]], known.site[row])) not in seen:
-                (published if row < count else implied)[key] = row
-        pairs = zip(table.molecules.per_row(), rows.site, strict=True)
-        found = [published.get((one, site), implied.get((one.flat, site), -1)) for one, site in pairs]
-        return np.where(rows.is_excited[:, 0], -1, found)
 
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)
@@ -381,12 +310,6 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 def check_fittable(X: Any, y: Any) -> None:
     """Raise the error that fitting the default model to a table would, without the work of the fit."""
     ColumnDensityRegressor()._fittable_table(X, y)
-
-
-def _is_repeated(known: Sightings, rows: Rows) -> NDArray[np.bool_]:
-    """Say which rows give an earlier one's figure again, as a table with a row for each line does."""
-    columns = [known.codes, known.site, known.values, known.sides, known.is_excited, *rows.conditions.T]
-    return pd.DataFrame(np.column_stack(columns)).duplicated().to_numpy()
 
 
 def _largest(values: Array, count: int) -> NDArray[np.intp]:

@@ -112,5 +112,6 @@ class InputEncoder:
             conditions=((conditions - self.site_conditions[site]) / self.scatter)[:, self.is_measured],
             is_excited=np.array(is_excited, float)[:, None],
             kind_spread=np.sqrt(chances) * (by_kind - mean[:, None]),
+            excess=np.zeros((len(codes), 0)),
         )
         return Inputs(rows, mean, chemistry.dilution[codes])

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.chemistry import isotope_matrix
 from sklearn_astrochem.atlas.dilution import isotope_prior
@@ -26,7 +27,6 @@ _PART_OF_SCOPE = {
     **dict.fromkeys([*DEPTHS, "uncertain kind"], "atlas"),
     **dict.fromkeys(["conditions", "local conditions", "component", "excitation"], "conditions"),
 }
-_OWN_CHEMISTRY = ("trends", "neighbours")
 
 
 def part_of(term: str) -> str:
@@ -83,14 +83,13 @@ def term_sizes(posterior: Posterior) -> pd.Series:
     return np.sqrt(variances[variances > 0]).sort_values(ascending=False).rename("dex")
 
 
-def source_correlations(posterior: Posterior, sources: list[str]) -> pd.DataFrame:
-    """Return the share of a source's departures from the atlas's chemistry that the table's other sources have too."""
-    variances = term_sizes(posterior) ** 2
-    variances = variances[
-        [part_of(name) in _OWN_CHEMISTRY and name not in ("atlas", kernel.NOISE) for name in variances.index]
-    ]
-    share = variances.filter(like=" by table").sum() / variances.sum()
-    return pd.DataFrame(np.where(np.eye(len(sources)), 1, share), sources, sources)
+def source_correlations(known: Sightings, prior_means: Array) -> pd.DataFrame:
+    """Correlate the sources' departures from the atlas. Two that share fewer than three species get NaN."""
+    departures = pd.Series(known.values - prior_means)[known.is_measured]
+    departures -= departures.groupby(known.site[known.is_measured]).transform("mean")
+    table = departures.groupby([known.codes[known.is_measured], known.source[known.is_measured]]).mean().unstack()
+    names = known.sites.sources
+    return table.reindex(columns=range(len(names))).set_axis(names, axis=1).corr(min_periods=3)
 
 
 def isotope_ratios(posterior: Posterior, known: Sightings, given: Mapping[str, float]) -> pd.DataFrame:

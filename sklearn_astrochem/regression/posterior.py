@@ -76,6 +76,12 @@ class Posterior:
         """The sizes of all terms."""
         return self.shared_sizes | self.own_sizes
 
+    def block_precisions(self) -> Iterator[Array]:
+        """Yield each source's block of K^-1."""
+        left = self._reach(self.covariance)
+        for _, _, at, own in self.blocks:
+            yield own - own @ left[at][:, at] @ own if self.shared_sizes else own
+
     def restricted(self, names: Collection[str]) -> "Posterior":
         """Return the posterior of the sum of only some terms."""
         shared, own = (

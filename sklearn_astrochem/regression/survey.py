@@ -106,7 +106,7 @@ class Survey:
         return np.array([one.flat in known for one in species], bool)
 
     def native_chances(self, table: CheckedTable) -> Array:
-        """Return the chance that each row's molecule is known in its site's kind of source. A new source has none."""
+        """Return the chance that each row's family is known in its source, or in its kind. A new source has none."""
         (site, source), found = self.sightings.sites.locate(table.frame, required=False), np.zeros(len(table))
         for (own_site, own), rows in (
             pd.DataFrame({"site": site, "source": source}).groupby(["site", "source"]).indices.items()
@@ -116,7 +116,8 @@ class Survey:
                     self.sightings.richest_site(own) if own_site == UNKNOWN else own_site
                 )
                 families = table.molecules.take(rows).per_row()
-                found[rows] = native_chances(families, self.record, kinds, self.placement.matches[own])
+                chances = native_chances(families, self.record, kinds, self.placement.matches[own])
+                found[rows] = np.where(self.sightings.lacks(families, own), chances, 1)
         return found
 
     def margins(self) -> Array:

@@ -1,5 +1,7 @@
 """The terms of a table's model, and their sizes: the atlas's, as far as the table does not show otherwise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,6 +11,7 @@ from sklearn_astrochem.atlas.kernel import Positions, Rows, Sizes
 from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.atlas.prior import DEPTHS
 from sklearn_astrochem.atlas.process import Process
+from sklearn_astrochem.regression.posterior import Posterior
 
 # The few dozen sizes are well known from so many rows of one source; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_000
@@ -20,7 +23,7 @@ _CONDITIONS = [
 ]
 _EXCITATION = kernel.terms(["level", "family"], "excitation")
 # These terms have no size of their own.
-_EXACT = {"learned by atlas": 1.0, "level by uncertain kind": 1.0}
+_EXACT = {"learned by atlas": 1.0, "level by uncertain kind": 1.0, "family by outlier": 1.0}
 
 
 def table_process(rows: Rows, evidence: Evidence, is_sample: bool) -> Process:
@@ -47,6 +50,29 @@ def tuned_sizes(rows: Rows, evidence: Evidence, fitted: Sizes, is_sample: bool) 
     return table_process(rows[chosen], evidence.take(chosen), is_sample).fit_sizes(
         start, PRIOR_WEIGHT, _STEPS, fixed=fixed
     )
+
+
+def outlying_families(posterior: Posterior) -> list[tuple[int, float, float]]:
+    """Return the source, the number and the further scatter of each exceptional family, as under Student's t.
+
+    An exceptional or optically thick family then keeps its own value, and does not drag its neighbours along.
+    """
+    found = []
+    for source, (block, precision) in enumerate(zip(posterior.blocks, posterior.block_precisions(), strict=True)):
+        family, weights = block.rows.chemistry.family[block.rows.molecule], posterior.weights[block.positions]
+        for key, own in pd.Series(family).groupby(family).indices.items():
+            variance = 1 / precision[np.ix_(own, own)].sum()
+            widening = (PRIOR_WEIGHT - 2 + variance * weights[own].sum() ** 2) / (PRIOR_WEIGHT + 1)
+            if widening > 1:
+                found.append((source, float(key), float(np.sqrt(variance * (widening - 1)))))
+    return found
+
+
+def with_outliers(rows: Rows, outliers: list[tuple[int, float, float]]) -> Rows:
+    """Give the rows of those families their further scatter."""
+    scatter = {(source, family): excess for source, family, excess in outliers}
+    keys = zip(rows.source.tolist(), rows.chemistry.family[rows.molecule].tolist(), strict=True)
+    return replace(rows, excess=np.array([scatter.get(key, 0.0) for key in keys])[:, None])
 
 
 def _tuning_rows(rows: Rows) -> Positions:

@@ -117,8 +117,8 @@ class Sightings:
         return int(np.bincount(self.site[rows], 1e-6 + self.is_measured[rows]).argmax())
 
     def lacks(self, families: Sequence[Species], source: int) -> NDArray[np.bool_]:
-        """Say which families a source has no row of, in any isotopologue."""
-        listed = {self.species[code].flat for code in np.unique(self.codes[self.source == source])}
+        """Say which families a source has not shown, in any isotopologue."""
+        listed = {self.species[code].flat for code in np.unique(self.codes[self.detected & (self.source == source)])}
         return np.array([one.flat not in listed for one in families], bool)
 
     def frame(self) -> pd.DataFrame:

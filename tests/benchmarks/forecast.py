@@ -63,7 +63,7 @@ def testable_sources():
 
 
 def from_eight(rows, prior, columns=("smiles",), draws=3):
-    """Predict a source's other rows from eight of its detections. The prior "mean" stands for their mean and scatter."""
+    """Predict a source's other rows from eight of its detections. The prior "mean" is their plain mean."""
     parts, y = [], rows["log_column_density"]
     for seed in range(draws):
         known = np.random.default_rng(seed).permutation(np.flatnonzero(rows["limit"] == "none"))[:8]

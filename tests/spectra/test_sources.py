@@ -86,11 +86,12 @@ def test_where_a_rigid_rotor_is_wrong_it_gives_no_frequency(model, smiles):
 
 def test_a_computed_line_at_the_edge_is_in_the_band_by_chance(model):
     line = line_list("ClC#N", (30, 40)).iloc[0]  # The second in the band, which a discovery cannot do without.
-    rows = [
-        plan_search(model, ["ClC#N"], observation=Observation((20, top), **COLD, rms=1e-9)).iloc[0]
-        for top in line["frequency"] + line["frequency_error"] * np.array([-4, -0.7, 0.7, 4])
+    tops = line["frequency"] + line["frequency_error"] * np.array([-4, -0.7, 0.7, 4])
+    rows = [plan_search(model, ["ClC#N"], observation=Observation((20, top), **COLD, rms=1e-9)).iloc[0] for top in tops]
+    chances = [
+        Observation((20, top), **COLD, rms=1).chance_in_band(line["frequency"], line["frequency_error"]) for top in tops
     ]
-    assert [row["p_in_band"] for row in rows] == pytest.approx([0, 0.24, 0.76, 1], abs=0.01)
+    assert chances == pytest.approx([0, 0.24, 0.76, 1], abs=0.01)
     assert [row["p_detect"] / rows[-1]["p_detect"] for row in rows] == pytest.approx([0, 0.24, 0.76, 1], abs=0.06)
 
 
