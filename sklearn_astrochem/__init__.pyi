@@ -2,7 +2,7 @@ from .catalogue import resolve_labels
 from .ensemble.bootstrap import BootstrapEnsembleRegressor
 from .explain import ExmolExplainer
 from .features import ConditionImputer, PhysicalFeatureUnion
-from .planning import plan_search, rank_candidates
+from .planning import plan_search, rank_candidates, where_to_search
 from .properties.transformer import MolecularProperties
 from .regression import ColumnDensityRegressor, SurveyLimitRegressor
 from .spectra.upper_limits import upper_limits
@@ -22,4 +22,5 @@ __all__ = [
     "rank_candidates",
     "resolve_labels",
     "upper_limits",
+    "where_to_search",
 ]

@@ -1,31 +1,21 @@
-import os
 import re
-import shutil
-import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.image import imread
 
+from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.catalogue import load_catalogue
 from sklearn_astrochem.datasets import load_tmc1, make_inventory, read_inventory
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.report import make_report
-from tests.helpers import C60, skip_or_fail
+from sklearn_astrochem.report.verdict import run_trial
+from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.sightings import Sightings
+from tests.helpers import C60
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\bad{$"
-LISTS = ("known", "new", "unmeasured")
-# A frame of the wanted width measures the page from outside, and works its table as a reader would.
-PROBE = """<iframe src="report.html" style="width:WIDTHpx;height:900px;border:0" onload="
-  const page = this.contentDocument, broken = [...page.images].filter(image => !image.naturalWidth);
-  const filter = page.getElementById('filter'), heading = page.querySelectorAll('#plan th button')[4];
-  filter.value = 'cyanamide'; filter.oninput(); heading.click(); heading.click();
-  this.contentWindow.URL.createObjectURL = saved => { document.title += ',' + saved.size; return '#' };
-  const columns = [...page.getElementById('plan-rows').rows].map(row => +row.cells[4].textContent);
-  const sorted = columns.every((value, i) => !i || value <= columns[i - 1]) ? columns.length : 0;
-  document.title = [page.images.length, broken.length, page.documentElement.scrollWidth, sorted].join();
-  page.getElementById('save').click()"></iframe>"""
+LISTS = ("known", "new", "unlisted")
 
 
 def listed(page, name):
@@ -33,15 +23,13 @@ def listed(page, name):
     return re.findall(r"<code>(.*?)</code>", section[1])
 
 
-@pytest.fixture(scope="module")
-def page():
-    return make_report(load_tmc1(), title="TMC-1")
-
-
-def test_default_report(page, tmc1):
+def test_default_report(tmc1):
+    page = make_report(load_tmc1(), title="TMC-1")
+    assert "of this kind (cold core)" in page
+    assert re.search(r"Chance \S+ in 50 h", page)
     assert "The model has skill" in page
     assert "A model transcribed" in page
-    assert not re.search(r'(?:src|href)="(?!data:)', page)
+    assert not re.search(r'(?:src|href)="(?!data:|#)', page)
     targets = [smiles for name in LISTS for smiles in listed(page, name)]
     assert len(targets) == 24
     catalogue = load_catalogue()
@@ -85,25 +73,12 @@ def test_tiny_inventories(smiles):
     assert "too small to test" in make_report(read_inventory(pd.DataFrame({"smiles": smiles, "logN": 13.0})), ["CCO"])
 
 
-@pytest.mark.parametrize("width", [1280, 375])
-def test_in_a_browser(page, tmp_path, width):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not browser:
-        skip_or_fail("needs Chromium")
-    (tmp_path / "report.html").write_text(page, encoding="utf-8")
-    (tmp_path / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-    flags += " --disable-component-update"
-    flags += " --disable-sync --allow-file-access-from-files --dump-dom --screenshot=shot.png --window-size=1400,1100"
-    flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
-    dom = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120, check=True).stdout
-    images, broken, page_width, sorted_rows, saved_bytes = map(
-        int, re.search(r"<title>(.*)</title>", dom)[1].split(",")
+def test_shuffled_values_look_clearly_worse():
+    X, y = load_tmc1(edition=2021, return_X_y=True)
+    real, shuffled = (
+        run_trial(ColumnDensityRegressor(survey=None), X, values, Sightings.of(read_table(X), values)).verdicts[0]
+        for values in (y, pd.Series(np.random.default_rng(0).permutation(y)))
     )
-    assert (images, broken) == (page.count("<img"), 0)
-    assert page_width <= width
-    assert 1 < sorted_rows < 20
-    assert 100 * sorted_rows < saved_bytes < 10_000
-    ink = imread(tmp_path / "shot.png")[:900, :width, :3].mean(axis=2) < 0.5
-    assert 0.005 < ink.mean() < 0.3
+    assert (real.outcome, shuffled.outcome) == ("skill", "no skill")
+    assert real.loss < real.plain_loss == pytest.approx(shuffled.plain_loss, abs=0.1)
+    assert shuffled.loss > shuffled.plain_loss

@@ -58,12 +58,8 @@ def _margin(listed: Sightings, offset: float) -> float:
 
 def _with_limits_and_slopes(atlas: Atlas, constants: Constants) -> Constants:
     process, known, surveys = atlas_process(atlas, constants)
-    tree, (mean, variance) = process.condition(constants.sizes), np.zeros((2, len(known.values)))
-    for rows, source, leaf, own in zip(
-        process.members.values(), tree.sources, tree.leaves, tree.stand_ins, strict=True
-    ):
-        precision, weights = tree.residual(leaf, source.parent)
-        mean[rows], variance[rows] = own.values - weights / precision.diagonal(), 1 / precision.diagonal() - own.noise
+    tree = process.condition(constants.sizes)
+    mean, variance = process.left_out(tree)
     # An implied row should lie below its limit, and a detection above it. That takes a source that lists them all.
     site = known.richest_site(known.sites.sources.index(TMC1))
     implied = (known.site == site) & (np.arange(len(known.site)) >= len(atlas.measurements))

@@ -21,6 +21,8 @@ COLDEST, WARM = 4, 50  # K
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCIES = 18, (116, 370, 2000)
 _MOST_WITHOUT_LINES = 0.1
 _LEAST_ROWS = 3
+# The conditions of fewer rows than this share are those of some odd molecules, and not of the gas.
+_LEAST_SHARE = 0.2
 
 
 class Gas(NamedTuple):
@@ -34,7 +36,7 @@ class Gas(NamedTuple):
         """Return the median conditions of a site's detections, or else those of its kind."""
         rows, usual = sightings.is_measured & (sightings.site == site), typical(kind)
         t_ex, line_width = (
-            float(np.nanmedian(values)) if np.isfinite(values).any() else default
+            float(np.nanmedian(values)) if np.isfinite(values).sum() > _LEAST_SHARE * len(values) else default
             for values, default in [(sightings.t_rot[rows], usual.t_ex), (sightings.line_width[rows], usual.line_width)]
         )
         return cls(max(t_ex, COLDEST), line_width)

@@ -34,12 +34,17 @@ def spelling_key(name: str) -> str:
 
 @cache
 def _listed() -> pd.DataFrame:
-    return pd.read_csv(PATH, index_col="source")
+    return pd.read_csv(PATH, index_col="source").fillna({"aliases": ""})
 
 
 def is_deep_survey(source: str) -> bool:
     """Whether a source has been searched for every molecule that has a laboratory spectrum."""
     return bool(_listed()["is_deep_survey"].get(source, False))
+
+
+def declination_of(source: str) -> float:
+    """Return a source's declination to about a degree, which is enough to tell who can see it; or NaN."""
+    return float(_listed()["declination"].get(source, np.nan))
 
 
 def deepest_survey(source: str) -> PublishedSurvey | None:

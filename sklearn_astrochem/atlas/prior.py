@@ -1,6 +1,7 @@
 """The atlas's posterior, which is the prior for a new source of each kind."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,7 +22,8 @@ from sklearn_astrochem.atlas.identity import is_deep_survey
 from sklearn_astrochem.atlas.kernel import Rows
 from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.atlas.process import Process
-from sklearn_astrochem.atlas.store import Atlas, record_of
+from sklearn_astrochem.atlas.store import Atlas, Record, record_of
+from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.sightings import Sightings
 
@@ -70,6 +72,15 @@ class AtlasPrior:
         if not self.sources:
             means += (np.hstack([chemistry.trends, chemistry.history]) @ list(self.constants.slopes.values()))[:, None]
         return means
+
+    def at_level(
+        self, species: Sequence[Species], measured: Mapping[Species, float], record: Record, kinds: Array
+    ) -> Array:
+        """Return the log columns to expect in a mixture of kinds, moved to the level of some measured ones."""
+        chemistry = Chemistry.of([*species, *measured], record, self.constants.centres)
+        means = self.means(chemistry, self.links(chemistry)) @ kinds + chemistry.dilution
+        shifts = np.array(list(measured.values())) - means[len(species) :]
+        return means[: len(species)] + (np.median(shifts) if measured else 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

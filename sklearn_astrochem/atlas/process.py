@@ -55,6 +55,19 @@ class Process:
         tree = Hierarchy([kernel.within(one, self.shared) for one in shared], sources)
         return tree.with_limits(min(LIMIT_ROUNDS, len(sources)))
 
+    def left_out(self, tree: Hierarchy) -> tuple[Array, Array]:
+        """Return the mean and variance of each row as all the others predict it, without its measurement's error."""
+        mean, variance = np.zeros((2, len(self.rows)))
+        for rows, source, leaf, own in zip(
+            self.members.values(), tree.sources, tree.leaves, tree.stand_ins, strict=True
+        ):
+            precision, weights = tree.residual(leaf, source.parent)
+            mean[rows], variance[rows] = (
+                own.values - weights / precision.diagonal(),
+                1 / precision.diagonal() - own.noise,
+            )
+        return mean, variance
+
     def fit_sizes(
         self, start: Sizes, weight: float, steps: int, *, fixed: Collection[str] = (), first: Sizes | None = None
     ) -> dict[str, float]:

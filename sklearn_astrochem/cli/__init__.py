@@ -10,6 +10,7 @@ from sklearn_astrochem import __version__
 
 _INVENTORY = "a table of your own, tmc1, orion-kl or the name of an atlas source"
 _CANDIDATES = "one molecule to a line, or a table with a column of structures or labels"
+_CATALOGS = ".cat files, which come before all other lines"
 _MOLECULE = "a label, a name or SMILES"
 _TELESCOPES = "yebes-q, gbt-k, gbt-ka, iram-3mm, iram-2mm, iram-1mm, or alma-1 and alma-3 to alma-7"
 _FLAGS = {"columns": "--columns NAME=HEADER", "on_mismatch": "--on-mismatch"} | {
@@ -75,7 +76,7 @@ def _add_observation(command: argparse.ArgumentParser) -> None:
     group.add_argument("--source-size", type=float, metavar="ARCSEC", help="needs a telescope or a beam size")
     group.add_argument("--beam-size", type=float, metavar="ARCSEC", help="by default the dish's, or 1 for an array")
     group.add_argument("--dust-optical-depth", type=float, metavar="TAU", help="of dust in front of the gas")
-    group.add_argument("--catalogs", metavar="FOLDER", help=".cat files, which come before all other lines")
+    group.add_argument("--catalogs", metavar="FOLDER", help=_CATALOGS)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -92,8 +93,9 @@ def _parser() -> argparse.ArgumentParser:
         "check": "show how a table is read, and its problems; the exit status is 1 if a fit would fail",
         "limits": "give the 3-sigma upper limits that an observation sets, for labels and names",
         "download": "fetch line lists from CDMS and JPL, which are then used by default",
+        "where": "rank the atlas's sources and the receivers for one molecule",
     }
-    report, plan, predict, explain, check, limits, download = (
+    report, plan, predict, explain, check, limits, download, where = (
         commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
     )
     report.add_argument(
@@ -107,11 +109,17 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("molecules", metavar="MOLECULE", nargs="*", help=_MOLECULE)
         command.add_argument("--candidates", metavar="FILE", help=_CANDIDATES)
     _add_observation(limits)
-    explain.add_argument("molecule", metavar="MOLECULE", nargs="?", help=_MOLECULE)
+    for command in (explain, where):
+        command.add_argument("molecule", metavar="MOLECULE", nargs="?", help=_MOLECULE)
+    where.add_argument(
+        "--candidates", metavar="FILE", help="a table of the one molecule, with A, B, C and mu_a to mu_c"
+    )
+    where.add_argument("--catalogs", metavar="FOLDER", help=_CATALOGS)
+    where.add_argument("--hours", type=float, help="the time on the sky (default: 10 for an array, 50 for a dish)")
     for command in (report, plan):
         command.add_argument("--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: the catalogue and more)")
         _add_observation(command)
-    for command in (predict, explain, limits):
+    for command in (predict, explain, limits, where):
         for flag, words in [("--label", "labels or names: CO is carbon monoxide"), ("--smiles", "CO is methanol")]:
             command.add_argument(flag, metavar="MOLECULE", nargs="+", action="extend", default=[], help=words)
     for command in (report, plan, predict, explain):
@@ -120,13 +128,14 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("--kind", help="of source, such as 'cold core' or 'hot corino' (default: inferred)")
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
     report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
-    predict.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
+    for command in (predict, where):
+        command.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
     for command in (plan, limits):
         command.add_argument("-o", "--output", metavar="FILE", help="a .csv, .ecsv or .tex file; or standard output")
-    for command in (report, plan, predict, explain, check, limits):
+    for command in (report, plan, predict, explain, check, limits, where):
         command.add_argument("--add-molecules", metavar="FILE", help="CSV with label and smiles, for the catalogue")
     plan.add_argument(
-        "--top", type=_count, metavar="N", help="rows to give (default: all, but 20 in LaTeX or on screen)"
+        "--top", type=_count, metavar="N", help="rows to give (default: all, but 20 of each list in LaTeX or on screen)"
     )
     for command in (report, plan, predict, explain, check):
         reading = command.add_argument_group("reading your own table")

@@ -10,10 +10,13 @@ from sklearn_astrochem.cli.output import output_path, say, write_table
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import plan_search, write_plan
 from sklearn_astrochem.planning.export import LATEX_ROWS, checked_suffix
+from sklearn_astrochem.planning.plan import LISTS
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.table.sites import UNNAMED
 
-_PLAN_COLUMNS = "label name source environment p_detect prediction low high dipole frequency snr hours".split()
+_PLAN_COLUMNS = (
+    "label name source environment p_detect hours prediction low high dipole frequency earlier_limit".split()
+)
 
 
 def run(args: Namespace) -> int:
@@ -32,6 +35,11 @@ def run(args: Namespace) -> int:
     if path:
         write_plan(found, path, top=args.top)
         say(f"Wrote {path}")
+    elif sys.stdout.isatty():
+        for name, heading in LISTS.items():
+            if len(own := found[found["list"] == name]):
+                print(f"\n{heading}: {own['p_detect'].sum():.1f} detections expected")
+                write_table(own.head(args.top or LATEX_ROWS), None, _PLAN_COLUMNS)
     else:
-        write_table(found.head(args.top or (LATEX_ROWS if sys.stdout.isatty() else len(found))), None, _PLAN_COLUMNS)
+        write_table(found.head(args.top or len(found)), None)
     return 0

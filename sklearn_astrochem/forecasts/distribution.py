@@ -124,11 +124,14 @@ class Forecast:
         """Return the lower and upper end of each central interval, with shape (rows, 2)."""
         if not 0 < confidence < 1:
             raise ValueError(f"confidence must lie between 0 and 1, such as 0.9, not {confidence!r}.")
-        levels = np.array([1 - confidence, 1 + confidence]) / 2
-        ends = self.mean[:, None] + np.outer(self.std, ndtri(levels))
+        return self.quantiles(np.tile([1 - confidence, 1 + confidence], (len(self.mean), 1)) / 2)
+
+    def quantiles(self, levels: Array) -> Array:
+        """Return the values that lie above each of some shares of the distribution, for levels of shape (rows, any)."""
+        found = self.mean[:, None] + self.std[:, None] * ndtri(levels)
         for rows, values, below in self._tables():
-            ends[rows] = np.column_stack([_interpolate(np.full(len(rows), level), below, values) for level in levels])
-        return ends
+            found[rows] = np.column_stack([_interpolate(level, below, values) for level in levels[rows].T])
+        return found
 
     def _tables(self) -> Iterator[tuple[Any, Array, Array]]:
         """Yield the skewed rows in batches, with a grid of values for each and the chance of lying below each value."""

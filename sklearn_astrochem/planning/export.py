@@ -17,6 +17,7 @@ from sklearn_astrochem._tables import inert_csv, rounded
 from sklearn_astrochem.catalogue.names import typeset
 from sklearn_astrochem.io.typed import import_astropy
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.planning.plan import LISTS
 from sklearn_astrochem.properties.record import LEARNED
 from sklearn_astrochem.spectra.linelist import COMPUTED
 
@@ -27,13 +28,15 @@ _UNITS = {
     "dipole": "D",
     "isomer_gap": "kJ / mol",
     "frequency": "GHz",
+    "second_frequency": "GHz",
+    "third_frequency": "GHz",
     "e_upper": "K",
     "peak": "K",
     "hours": "h",
     "t_rot": "K",
 }
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻₀₁₂₃₄₅₆₇₈₉", "0123456789+-0123456789")
-_ROWS_A_TABLE = 30
+_ROWS_A_TABLE = 12
 # On its own the file is a document, and after \begin{document} it is only its tables.
 _OPENING = r"""\makeatletter
 \ifx\@nodocument\relax \def\endofplan{}\else \def\endofplan{\end{document}}
@@ -52,10 +55,12 @@ def write_plan(plan: pd.DataFrame, path: str | os.PathLike[str], *, top: int | N
         Ends in ``.csv``, ``.ecsv`` (with units and notes; needs the ``astro`` extra) or ``.tex``.
         The LaTeX file compiles alone, and can be ``\input`` into a proposal.
     top : int, optional
-        How many rows to write. By default all, but 20 in LaTeX.
+        How many rows to write. By default all. LaTeX has a table for each list, by default of 20 rows.
     """
-    is_latex = checked_suffix(path) == ".tex"
-    _write(plan.head(top or (LATEX_ROWS if is_latex else len(plan))), path, _plan_as_latex)
+    if checked_suffix(path) == ".tex":
+        write_whole(Path(path).expanduser(), _plan_as_latex(plan, top or LATEX_ROWS).encode())
+    else:
+        _write(plan.head(top or len(plan)), path, str)
 
 
 def write_limits(limits: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -102,17 +107,23 @@ def _ecsv(rows: pd.DataFrame) -> str:
     return text.getvalue()
 
 
-def _plan_as_latex(plan: pd.DataFrame) -> str:
+def _plan_as_latex(plan: pd.DataFrame, top: int) -> str:
     places = [name for name in ("source", "environment") if name in plan and plan[name].nunique() > 1]
     headers = {
         "Molecule": "", "Name": "", **dict.fromkeys(map(str.capitalize, places), ""), r"$\log N$": "(cm$^{-2}$)",
-        r"$\mu$": "(D)", r"$\nu$": "(GHz)", r"$E_u$": "(K)", "Peak": "(mK)", "S/N": "", "Time": "(h)",
-        "$p$": "", "Lab.": "",
+        "Limit": "", r"$\mu$": "(D)", r"$\nu$": "(GHz)", "Peak": "(mK)", "$p$": "", "$t_{50}$": "(h)",
     }  # fmt: skip
-    legend = r"Intervals hold 90\%, and $p$ is the chance of a detection. A dipole in brackets is a learned estimate."
-    rows = [_plan_row(row, places) for row in plan.to_dict("records")]
+    legend = (
+        r"Intervals hold 90\%, $p$ is the chance of a detection in this time, and $t_{50}$ the time for an even "
+        "chance. A limit is from an earlier search. A dipole in brackets is a learned estimate."
+    )
     caption = f"{_escaped(' '.join(plan.attrs.get('notes', [])))} {legend} {_ROUGH_FREQUENCY}"
-    return _document("Search plan", caption, "l" * (2 + len(places)) + "rrrrrrrrc", headers, rows)
+    tables, layout = [], "l" * (2 + len(places)) + "rrrrrrr"
+    for name, heading in LISTS.items():
+        if len(own := plan[plan["list"] == name].head(top)):
+            rows = [_plan_row(row, places) for row in own.to_dict("records")]
+            tables += _tables(heading, "As in the table before." if tables else caption, layout, headers, rows)
+    return _document(tables or _tables("Search plan", caption, layout, headers, []))
 
 
 def _limits_as_latex(limits: pd.DataFrame) -> str:
@@ -133,16 +144,20 @@ def _limits_as_latex(limits: pd.DataFrame) -> str:
         rows.append(cells)
     caption = f"{_escaped(' '.join(limits.attrs.get('notes', [])))} {_ROUGH_FREQUENCY}"
     # One table, since that is what the reader takes.
-    return _document("Upper limits", caption, "llrrrlrrl", headers, rows, max(1, len(rows)))
+    return _document(_tables("Upper limits", caption, "llrrrlrrl", headers, rows, max(1, len(rows))))
 
 
-def _document(
+def _document(tables: list[str]) -> str:
+    return "\n".join([_OPENING, *tables, r"\endofplan", ""])
+
+
+def _tables(
     title: str, caption: str, layout: str, headers: dict[str, str], rows: list[list[str]], size: int = _ROWS_A_TABLE
-) -> str:
+) -> list[str]:
     """Set some rows as tables of up to `size` rows each."""
     # The braces keep a first cell such as [13C] from being read as an option of the line break before it.
     lines = ["{}" + " & ".join(cells) + r" \\[2pt]" for cells in rows]
-    parts = [_OPENING]
+    parts = []
     for start in range(0, max(1, len(rows)), size):
         parts += [
             r"\begin{table}[htp]\centering\footnotesize\setlength{\tabcolsep}{4pt}",
@@ -151,9 +166,9 @@ def _document(
             *(" & ".join(cells) + r" \\" for cells in (headers, headers.values())),
             r"\hline",
             *lines[start : start + size],
-            r"\hline\end{tabular}\end{table}" + (r"\clearpage" if start + size < len(rows) else ""),
+            r"\hline\end{tabular}\end{table}" + (r"\clearpage" if len(rows) > size else ""),
         ]
-    return "\n".join([*parts, r"\endofplan", ""])
+    return parts
 
 
 def _plan_row(row: dict[str, Any], places: list[str]) -> list[str]:
@@ -163,16 +178,23 @@ def _plan_row(row: dict[str, Any], places: list[str]) -> list[str]:
         _escaped(row["name"]) or _typewritten(row["smiles"]),
         *(_escaped(row[name]) for name in places),
         f"${mean:.1f}^{{{row['high'] - mean:+.1f}}}_{{{row['low'] - mean:+.1f}}}$",
+        "" if np.isnan(row["earlier_limit"]) else f"$<{row['earlier_limit']:.1f}$",
         f"({row['dipole']:.1f})" if row["dipole_origin"] == LEARNED else f"{row['dipole']:.1f}",
-        _frequency(row),
-        *(_escaped(rounded(value)) for value in (row["e_upper"], 1e3 * row["peak"], row["snr"], row["hours"])),
+        r"\shortstack[r]{" + r"\\".join(_frequency(row, name) for name in _lines_shown(row)) + "}",
+        _escaped(rounded(1e3 * row["peak"])),
         f"{row['p_detect']:.2f}",
-        "yes" if row["has_laboratory_spectrum"] else "no",
+        _escaped(rounded(row["hours"])) if np.isfinite(row["hours"]) else "--",
     ]
 
 
-def _frequency(row: dict[str, Any]) -> str:
-    if np.isnan(frequency := row["frequency"]):
+def _lines_shown(row: dict[str, Any]) -> list[str]:
+    """Name the columns of a row's lines: a molecule that is new to space needs its best three."""
+    others = [name for name in ("second_frequency", "third_frequency") if np.isfinite(row[name])]
+    return ["frequency"] if row["list"] == "known" else ["frequency", *others]
+
+
+def _frequency(row: dict[str, Any], name: str = "frequency") -> str:
+    if np.isnan(frequency := row[name]):
         return "--"
     return rf"$\sim${frequency:.3g}" if row["line_origin"] == COMPUTED else f"{frequency:.4f}"
 

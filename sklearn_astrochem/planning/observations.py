@@ -1,42 +1,95 @@
 """The observation that a plan assumes, where the user gives none or only part of one."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from sklearn_astrochem.atlas.censoring import WARM
-from sklearn_astrochem.regression.survey import Survey
+import numpy as np
+
+from sklearn_astrochem.atlas.assumptions import typical
+from sklearn_astrochem.atlas.censoring import Gas
+from sklearn_astrochem.atlas.identity import declination_of, deepest_survey
+from sklearn_astrochem.atlas.store import Atlas
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.spectra.receivers import ALL_RECEIVERS, ANY_DISH
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.spectra.receivers import ALL_RECEIVERS, ANY_DISH, RECEIVERS
 
-# The receivers for cold and for warm gas, and the time, where the user gives none.
-_COLD_RECEIVER, _WARM_RECEIVER, _NOMINAL_HOURS = "yebes-q", "alma-6", 10
+# The hours of an ordinary proposal, and the receivers for a source that the usual one cannot see, or has surveyed.
+_ARRAY_HOURS, _DISH_HOURS = 10, 50
+_SOUTHERN_RECEIVER, _SECOND_RECEIVER = "alma-3", "iram-3mm"
+DEEPER_DATA = "Deeper data exist, so little that is new can be found:"
 _GAS_IN_WORDS = {"t_ex": "the excitation temperature", "line_width": "the line width"}
 
 
-def observation_for(
-    survey: Survey, known: Sightings, site: int, telescope: str | None = None, **given: Any
-) -> tuple[Observation, str]:
-    """Complete an observation of one site, and say in words what had to be assumed.
+class Setting(NamedTuple):
+    """What is known of a site: its kind and gas, its size in arcsec or NaN, and the atlas source that it is, if any."""
 
-    `given` holds any arguments of Observation; those that are None are not given.
-    """
+    kind: str
+    gas: Gas
+    source_size: float
+    atlas_source: str
+
+
+class Proposal(NamedTuple):
+    """An observation, words on what it assumes, and whether its tunings are still to be chosen."""
+
+    observation: Observation
+    note: str = ""
+    needs_tuning: bool = False
+
+
+def proposal_for(setting: Setting, atlas: Atlas, telescope: str | None = None, **given: Any) -> Proposal:
+    """Complete an observation of one site from some arguments of Observation. Those that are None are not given."""
     given = {name: value for name, value in given.items() if value is not None}
-    gas = {name: value for name, value in survey.gas(site)._asdict().items() if name not in given}
-    assumed = [_GAS_IN_WORDS[name] for name in gas]
-    values = gas | given
-    if not {"rms", "rms_flux", "hours"} & given.keys():
-        values["hours"] = _NOMINAL_HOURS
-        assumed.append(f"{_NOMINAL_HOURS} hours")
+    values: dict[str, Any] = {name: value for name, value in setting.gas._asdict().items() if name not in given}
+    assumed, has_noise = [_GAS_IN_WORDS[name] for name in values], {"rms", "rms_flux"} & given.keys()
     if not (telescope or "band" in given):
-        telescope = _WARM_RECEIVER if values["t_ex"] >= WARM else _COLD_RECEIVER
+        telescope = typical(setting.kind).receiver
+        if not RECEIVERS[telescope].can_see(declination_of(setting.atlas_source)):
+            telescope = _SOUTHERN_RECEIVER
+        elif (published := deepest_survey(setting.atlas_source)) and published.receiver == telescope:
+            telescope = _SECOND_RECEIVER
         assumed.insert(0, "the receiver")
+    if not (has_noise or "hours" in given):
+        values["hours"] = _ARRAY_HOURS if str(telescope).lower().startswith("alma") else _DISH_HOURS
+        assumed.append(f"{values['hours']} hours")
+    size, is_guess = _source_size(setting, atlas)
+    if size and "source_size" not in given:
+        if telescope or {"beam_size", "dish"} & given.keys():
+            values["source_size"] = size
+            assumed += [f"the size of a typical {setting.kind}"] if is_guess else []
+        else:
+            assumed.append("a beam no larger than the source")
     if telescope:
-        return Observation.preset(telescope, **values), _sentence(assumed)
-    if not {"rms", "rms_flux", "t_sys"} & given.keys():
-        values = {"receiver": ANY_DISH, "efficiency": ALL_RECEIVERS[ANY_DISH].efficiency} | values
-        assumed.append("a good dish on a mountain that sees the whole band at once")
-    return Observation(**values), _sentence(assumed)
+        observation = Observation.preset(telescope, **values | given)
+    else:
+        if not (has_noise or "t_sys" in given):
+            values |= {"receiver": ANY_DISH, "efficiency": ALL_RECEIVERS[ANY_DISH].efficiency}
+            assumed.append("a good dish on a mountain that sees the whole band at once")
+        observation = Observation(**values | given)
+    needs_tuning = observation.n_tunings > 1 and not (has_noise or {"band", "windows"} & given.keys())
+    assumed += ["the tunings that promise most detections"] if needs_tuning else []
+    return Proposal(observation, f"Assumed: {', '.join(assumed)}." if assumed else "", needs_tuning)
 
 
-def _sentence(assumed: list[str]) -> str:
-    return f"Assumed: {', '.join(assumed)}." if assumed else ""
+def earlier_observation(setting: Setting) -> Observation | None:
+    """Return the deepest survey that is published for an atlas source, if its time is known."""
+    published = deepest_survey(setting.atlas_source)
+    return published and Observation.preset(published.receiver, hours=published.hours, **setting.gas._asdict())
+
+
+def cautions(setting: Setting, observation: Observation) -> str:
+    """Say if an atlas source does not rise at this telescope, or has been observed with it for longer."""
+    name, receiver, published = setting.atlas_source, observation.telescope, deepest_survey(setting.atlas_source)
+    if receiver and observation.receiver != ANY_DISH and not receiver.can_see(declination_of(name)):
+        return f"{name} stays too low in the sky at {receiver.site} to be observed."
+    if published and published.receiver == observation.receiver and published.hours > (observation.hours or np.inf):
+        return f"{DEEPER_DATA} this receiver has spent {published.hours:,.0f} h on {name} in {published.reference}."
+    return ""
+
+
+def _source_size(setting: Setting, atlas: Atlas) -> tuple[float | None, bool]:
+    """Return the size from the table, the atlas or else the kind, and whether it is that last guess."""
+    published = [
+        row.source_size for row in atlas.measurements if row.source == setting.atlas_source and row.source_size
+    ]
+    if np.isfinite(setting.source_size) or published:
+        return float(setting.source_size if np.isfinite(setting.source_size) else np.median(published)), False
+    return typical(setting.kind).source_size, True

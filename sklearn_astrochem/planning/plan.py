@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,18 @@ from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.planning.candidates import default_candidates
-from sklearn_astrochem.planning.observations import observation_for
+from sklearn_astrochem.planning.confusion import Forest
+from sklearn_astrochem.planning.observations import Proposal, Setting, cautions, earlier_observation, proposal_for
 from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
-from sklearn_astrochem.planning.standing import reasons_outside
+from sklearn_astrochem.planning.search import Search, Targets
+from sklearn_astrochem.planning.standing import earlier_searches, reasons_outside, shallower_than_table
 from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.properties.record import total_dipole
+from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.spectra.brightness import BrightLines, bright_lines
-from sklearn_astrochem.spectra.criteria import discovery_columns
 from sklearn_astrochem.spectra.lines import LineSources
+from sklearn_astrochem.spectra.shipped import shipped_molecules, shipped_species
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.wrapping import notation_of, table_reader
 
@@ -35,6 +38,13 @@ _PART = 5_000
 _RANKED_BY = ["p_detect", "snr", "prediction"]
 # In kJ/mol: so far above its best isomer, give or take the second figure, a structure is as likely as not to rearrange.
 _FLEETING_GAP, _FLEETING_SPREAD = 170, 35
+# Tunings are chosen for so many of the likeliest targets, out of the first so many that have a spectrum.
+_TUNED_FOR, _TUNING_POOL = 60, 1_000
+LISTS = {
+    "known": "Known in space, but not listed here",
+    "new": "New to space, and in CDMS or JPL",
+    "unlisted": "New to space, and not in CDMS or JPL",
+}
 
 
 def plan_search(
@@ -50,7 +60,7 @@ def plan_search(
     inventory: Any = None,
     notation: str | None = None,
 ) -> pd.DataFrame:
-    """Rank the undetected molecules by the chance that an observation detects their best line.
+    """Rank the undetected molecules by the chance that an observation detects them, among the lines of the source.
 
     Parameters
     ----------
@@ -59,7 +69,7 @@ def plan_search(
     molecules : list, array, Series or DataFrame, optional
         The candidates. By default the catalogue, and up to 5,000 in all with the relatives of the table's molecules.
     observation : Observation or dict, optional
-        By default a receiver that suits each environment's gas, for ten hours.
+        By default a receiver that suits each environment's kind, with the best tunings.
         A dict, such as ``{"telescope": "yebes-q", "hours": 100}``, gives some arguments and leaves the rest to that.
     environment : str or list of str, optional
         By default all of the inventory's.
@@ -83,16 +93,21 @@ def plan_search(
         Best first, with a row for each molecule and environment:
 
         - ``smiles``, ``label``, ``name``, and the ``source`` and ``environment`` if the inventory has them;
-        - ``p_detect``; the ``prediction`` of log10 N, its ``std``, and its 90% interval from ``low`` to ``high``;
+        - the ``list``: "known" in space, "new" to it, or new and "unlisted" by CDMS and JPL;
+        - ``p_detect`` in the observation's time, and the ``hours`` that would make it an even chance;
+        - the ``prediction`` of log10 N, its ``std``, and its 90% interval from ``low`` to ``high``; the log10 N to
+          expect ``if_detected``, and the ``column_needed`` for that;
+        - any ``earlier_limit`` in this source, with its ``earlier_reference``;
         - the ``dipole`` (D), its ``dipole_origin``, and the ``isomer_gap`` (kJ/mol);
-        - the best line's ``frequency`` (GHz), the chance ``p_in_band`` that it lies in the band, its ``transition``,
-          ``j_upper``, ``e_upper`` (K), ``line_origin`` and ``line_reference``; its ``peak`` (K) and
-          ``snr`` at the predicted column; the ``hours`` to detect that; and the log10 N at the ``detection_limit``;
+        - the best clean line's ``frequency`` (GHz), the ``second_frequency`` and ``third_frequency``; its chance
+          ``p_in_band``, ``transition``, ``j_upper``, ``e_upper`` (K), ``line_origin`` and ``line_reference``; its
+          ``peak`` (K) and ``snr``, against noise or confusion, at the predicted column; and its ``detection_limit``;
         - ``known_in_space``, where it was ``seen_in``, ``has_laboratory_spectrum``, the detections that the
-          prediction ``leans_on``, and whether it is ``outside_domain``.
+          prediction ``leans_on`` most, and whether it is ``outside_domain``.
 
-        ``attrs["notes"]`` says what was observed and assumed, ``attrs["observations"]`` has each environment's
-        Observation, and ``attrs["detected"]`` lists, for each, the candidates left out as already detected there.
+        ``attrs["notes"]`` says what was observed and assumed. For each environment, ``attrs["observations"]`` has the
+        Observation, ``attrs["expected"]`` the expected number of detections in each list, and ``attrs["detected"]``
+        the candidates that are left out as already detected there.
 
     Examples
     --------
@@ -105,11 +120,11 @@ def plan_search(
     """
     supplied = supplied_among(molecules) if supplied is None else supplied
     planner = Planner(model, inventory, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
-    observations = planner.observations(observation, source, environment)
-    return planner.plan(planner.candidates(molecules, notation), observations)
+    candidates = planner.candidates(molecules, notation)
+    return planner.plan(candidates, planner.proposals(observation, source, environment, candidates))
 
 
-def _persistence(isomer_gap: Array) -> Array:
+def persistence(isomer_gap: Array) -> Array:
     """Return the chance that a structure which nobody has made lasts long enough to be seen."""
     return expit((_FLEETING_GAP - isomer_gap) / _FLEETING_SPREAD)
 
@@ -127,15 +142,17 @@ class Planner:
         )
         self.known: Sightings = inventory_of(model, inventory)
         self.survey: Survey = survey_of(model, self.known)
+        self._columns: dict[int, dict[Species, float]] = {}
 
-    def observations(self, given: Any, source: Any, environment: Any) -> dict[int, tuple[Observation, str]]:
-        """Return the observation of each chosen site, with words for what had to be assumed."""
+    def proposals(self, given: Any, source: Any, environment: Any, molecules: Molecules) -> dict[int, Proposal]:
+        """Return the observation of each chosen site, tuned for some molecules where that is left open."""
         sites = self.known.sites.select(source, environment)
         if isinstance(given, Observation):
-            return dict.fromkeys(sites, (given, ""))
+            return dict.fromkeys(sites, Proposal(given))
         if not (given is None or isinstance(given, Mapping)):
             raise ValueError(f"observation must be an Observation or a dict, not {type(given).__name__}.")
-        return {site: observation_for(self.survey, self.known, site, **(given or {})) for site in sites}
+        found = {site: proposal_for(self._setting(site), self.survey.placement.atlas, **given or {}) for site in sites}
+        return {site: self._tuned(one, site, molecules) if one.needs_tuning else one for site, one in found.items()}
 
     def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
         """Read the user's candidates, or propose some; each species comes once."""
@@ -146,38 +163,26 @@ class Planner:
             raise ValueError("There is no molecule to plan a search for.")
         return read.take(np.unique(read.codes, return_index=True)[1])
 
-    def plan(self, molecules: Molecules, observations: dict[int, tuple[Observation, str]]) -> pd.DataFrame:
-        """Rank the molecules at some sites, each with its observation and the words for what that assumes."""
-        names, by_site = self.known.sites.names, {site: one for site, (one, _) in observations.items()}
+    def plan(self, molecules: Molecules, proposals: dict[int, Proposal]) -> pd.DataFrame:
+        """Rank the molecules at some sites, each with its observation."""
+        names, by_site = self.known.sites.names, {site: one.observation for site, one in proposals.items()}
         unused = self.sources.unused_files(molecules.species)
-        tables = self._in_parts(self._explained, molecules, by_site)
-        detected = {
-            names[site]: table["smiles"][table["detected"]].tolist()
-            for site, table in zip(by_site, tables, strict=True)
-        }
-        plan = pd.concat(table[~table["detected"]] for table in tables).drop(columns="detected")
+        tables = dict(zip(by_site, self._in_parts(self._explained, molecules, by_site), strict=True))
+        sought = {site: table[~table["detected"]] for site, table in tables.items()}
+        plan = pd.concat(sought.values()).drop(columns="detected")
         plan = plan.sort_values(_RANKED_BY, ascending=False, ignore_index=True)
-        notes = [
-            " ".join(
-                filter(
-                    None,
-                    [
-                        f"{names[site]}:" if len(names) > 1 else "",
-                        observation.describe(),
-                        assumed,
-                        self.survey.describe(site),
-                    ],
-                )
-            )
-            for site, (observation, assumed) in observations.items()
-        ]
-        notes += unused
+        expected = {
+            site: {name: float(own["p_detect"][own["list"] == name].sum()) for name in LISTS}
+            for site, own in sought.items()
+        }
+        notes = [self._note(site, proposal, expected[site]) for site, proposal in proposals.items()] + unused
         if self.known.has_components:
             notes.append(PER_COMPONENT)
         plan.attrs = {
             "notes": notes,
-            "observations": {names[site]: one for site, (one, _) in observations.items()},
-            "detected": detected,
+            "observations": {names[site]: one for site, one in by_site.items()},
+            "expected": {names[site]: one for site, one in expected.items()},
+            "detected": {names[site]: table["smiles"][table["detected"]].tolist() for site, table in tables.items()},
         }
         return plan
 
@@ -209,31 +214,17 @@ class Planner:
 
     def _scored(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
         """Return the rows of some molecules at each site, with whether each is already ``detected`` there."""
-        sites, count, smiles = list(observations), len(molecules), molecules.row_smiles()
-        forecast = forecast_at(self.model, self.known, molecules, sites, self.survey, {})
-        if np.isnan(forecast.std).all():
-            raise ValueError(
-                "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
-            )
         records, standing = self.sources.records(molecules.species), self._standing(molecules.species)
-        persists = np.where(standing["has_laboratory_spectrum"], 1, _persistence(records["isomer_gap"]))
-        tables, constants = [], self.survey.constants
-        for position, (site, observation) in enumerate(observations.items()):
-            own = forecast[position * count : (position + 1) * count]
-            bright = bright_lines(molecules.species, observation, self.sources)
-            limits, is_known = bright.outcomes(observation), np.array(standing["known_in_space"])[:, None]
-            needed = np.where(is_known, limits.min(axis=1), discovery_columns(limits)) + constants.margin
-            lines = _line_columns(bright, observation, own)
+        tables = []
+        for site, observation in observations.items():
+            search = self._search(molecules, site, observation)
+            own, lines = search.targets.forecast, search.columns()
             low, high = own.interval(CONFIDENCE).T
             table = pd.DataFrame(
                 {
-                    "smiles": smiles,
+                    "smiles": molecules.row_smiles(),
                     **self.known.sites.frame().iloc[site],
-                    "p_detect": own.with_line_errors(np.hypot(bright.strength_error, constants.softness))
-                    .exceeds(needed)
-                    .mean(axis=1)
-                    * persists
-                    * constants.completeness,
+                    "p_detect": lines.pop("p_detect"),
                     "prediction": own.mean,
                     "std": own.std,
                     "low": low,
@@ -242,12 +233,72 @@ class Planner:
                     "dipole_origin": records["dipole_origin"],
                     "isomer_gap": records["isomer_gap"],
                     **lines,
+                    **earlier_searches(molecules.species, self.survey, site),
                     **standing,
                     "detected": self.survey.is_detected(self.known, molecules.species, site),
                 }
             )
             tables.append(table)
         return tables
+
+    def _search(self, molecules: Molecules, site: int, observation: Observation) -> Search:
+        forecast, standing = self._forecast(molecules, site), self._standing(molecules.species)
+        gaps = self.sources.records(molecules.species)["isomer_gap"]
+        persists = np.where(standing["has_laboratory_spectrum"], 1, persistence(gaps))
+        targets = Targets(molecules.species, forecast, np.array(standing["known_in_space"]), persists)
+        forest, earlier = Forest.of(self._emitters(site), observation), earlier_observation(self._setting(site))
+        return Search(targets, observation, forest, self.sources, self.survey.constants, earlier)
+
+    def _forecast(self, molecules: Molecules, site: int) -> Forecast:
+        forecast = forecast_at(self.model, self.known, molecules, [site], self.survey, {})
+        if np.isnan(forecast.std).all():
+            raise ValueError(
+                "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
+            )
+        return forecast
+
+    def _emitters(self, site: int) -> dict[Species, float]:
+        """Return the log10 column at a site of each species whose lines are shipped: as measured, or as expected."""
+        if site not in self._columns:
+            species = list(shipped_species())
+            expected = (
+                self._forecast(shipped_molecules(), site).mean
+                if isinstance(self.model, ColumnDensityRegressor)
+                else self.survey.typical_columns(species, site)
+            )
+            self._columns[site] = dict(zip(species, expected.tolist(), strict=True)) | self.known.measured_at(site)
+        return self._columns[site]
+
+    def _tuned(self, proposal: Proposal, site: int, molecules: Molecules) -> Proposal:
+        """Choose the tunings for the undetected molecules, of those with known frequencies if there are any."""
+        is_sought = ~self.survey.is_detected(self.known, molecules.species, site)
+        has_spectrum = is_sought & self._standing(molecules.species)["has_laboratory_spectrum"]
+        pool = next(rows for rows in (has_spectrum, is_sought, ~is_sought) if rows.any())
+        search = self._search(molecules.take(np.flatnonzero(pool)[:_TUNING_POOL]), site, proposal.observation)
+        likeliest = search.targets.take(np.argsort(-search.chances(), kind="stable")[:_TUNED_FOR])
+        return proposal._replace(observation=replace(search, targets=likeliest).best_tunings())
+
+    def _setting(self, site: int) -> Setting:
+        match = self.survey.placement.matches[self.known.sites.source_of()[site]]
+        return Setting(self.survey.placement.kind(site), self.survey.gas(site), self.known.source_sizes[site], match)
+
+    def _note(self, site: int, proposal: Proposal, expected: dict[str, float]) -> str:
+        """Say what was observed and assumed at a site, what limits it, and what it promises."""
+        names, observation = self.known.sites.names, proposal.observation
+        is_sparse = Forest.of(self._emitters(site), observation).is_sparse(observation)
+        sentences = [
+            f"{names[site]}:" if len(names) > 1 else "",
+            observation.describe(),
+            proposal.note,
+            self.survey.describe(site),
+            cautions(self._setting(site), observation)
+            or shallower_than_table(self.known, site, observation, self.survey.constants),
+            "" if is_sparse else "The spectrum is crowded, so confusion limits the search, and lines are not stacked.",
+            f"Expected detections: {expected['known']:.1f} known in space, "
+            f"{expected['new']:.1f} new and in CDMS or JPL, "
+            f"and {expected['unlisted']:.1f} that are in neither.",
+        ]
+        return " ".join(filter(None, sentences))
 
     def _standing(self, species: list[Species]) -> dict[str, Any]:
         """Return the columns that say how well known each species is."""
@@ -259,30 +310,8 @@ class Planner:
             for one, places in zip(species, seen_in, strict=True)
         ]
         return {
+            "list": np.where(np.array(seen_in) != "", "known", np.where(has_spectrum, "new", "unlisted")),
             "known_in_space": [bool(places) for places in seen_in],
             "seen_in": seen_in,
             "has_laboratory_spectrum": has_spectrum,
         }
-
-
-def _line_columns(lines: BrightLines, observation: Observation, forecast: Forecast) -> dict[str, Any]:
-    """Return the chance of a detection, and the plan's columns about each molecule's best line."""
-    best = lines.best(observation)
-    frequency, depth = lines.frequency[best], lines.depth[best]
-    has_line = depth > 0
-    peak: Array = observation.contrast(frequency) * -np.expm1(-depth * 10**forecast.mean)
-    snr = np.abs(peak) / observation.noise(frequency)
-    upper, lower = pd.Series(lines.upper[best]).where(has_line, ""), lines.lower[best]
-    return {
-        "frequency": np.where(has_line & lines.has_frequencies, frequency, np.nan),
-        "p_in_band": np.where(has_line, observation.chance_in_band(frequency, lines.frequency_error[best]), 0),
-        "transition": np.where(lower != "", upper + " -> " + lower, ""),
-        "j_upper": pd.array(pd.to_numeric(upper.str.extract(r"^(\d+)(?: |$)")[0]), "Int64"),
-        "e_upper": np.where(has_line, lines.e_upper[best], np.nan),
-        "line_origin": lines.origin,
-        "line_reference": lines.reference,
-        "peak": peak,
-        "snr": snr,
-        "hours": observation.hours_for(snr),
-        "detection_limit": observation.detection_limits(frequency, depth),
-    }

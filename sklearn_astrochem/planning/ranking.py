@@ -147,8 +147,15 @@ def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[in
     if not isinstance(process, ColumnDensityRegressor):
         return nearest_detections(molecules.species, known, sites)["nearest_species"][:, molecules.codes].ravel()
     rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {}), _LEANED_ON)[0]
-    labels = np.array([label_and_name(one)[0] for one in process.inventory_.species_of(slice(None))], dtype=object)
-    return np.array(["; ".join(dict.fromkeys(row)) for row in labels[rows]], dtype=object)
+    species, places = process.inventory_.species_of(slice(None)), np.repeat(sites, len(molecules))
+    labels, names = [label_and_name(one)[0] for one in species], process.sites_.names
+
+    def named(row: int, site: int) -> str:
+        own = process.inventory_.site[row]
+        return labels[row] if own == site else f"{labels[row]} in {names[own]}"
+
+    found = (dict.fromkeys(named(row, site) for row in own) for own, site in zip(rows.tolist(), places, strict=True))
+    return np.array(["; ".join(own) for own in found], dtype=object)
 
 
 def _query_at(

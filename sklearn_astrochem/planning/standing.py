@@ -4,11 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.atlas.assumptions import FAINT_QUANTILE, SELECTION
+from sklearn_astrochem.atlas.censoring import margins
+from sklearn_astrochem.atlas.constants import Constants
+from sklearn_astrochem.atlas.store import Atlas
+from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
 from sklearn_astrochem.planning.domain import Domain
+from sklearn_astrochem.planning.observations import DEEPER_DATA
 from sklearn_astrochem.regression.survey import Survey
+from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.table.limits import NAMES, UPPER
 from sklearn_astrochem.table.sightings import Sightings
+
+# In dex.
+_CLEARLY = 0.2
 
 
 def standing(species: list[Species], known: Sightings, sites: list[int], survey: Survey) -> dict[str, Any]:
@@ -51,3 +61,34 @@ def nearest_detections(species: list[Species], known: Sightings, sites: list[int
             names[place, batch] = labels[best]
             similarity[place, batch] = near[np.arange(len(best)), known.codes[best]]
     return {"nearest_species": names, "similarity": similarity}
+
+
+def earlier_searches(species: list[Species], survey: Survey, site: int) -> dict[str, Any]:
+    """Return each species' lowest upper limit at a site, or else in the atlas source that it is, with its reference."""
+    known, placement = survey.sightings, survey.placement
+    published = limits_in_source(placement.atlas, placement.matches[known.sites.source_of()[site]])
+    rows = np.flatnonzero(~known.detected & ~known.is_excited & (known.site == site))
+    for row in rows[np.argsort(-known.values[rows])]:
+        published[known.species[known.codes[row]]] = known.values[row], known.references[row] or "your table"
+    limits, references = zip(*(published.get(one, (np.nan, "")) for one in species), strict=True)
+    return {"earlier_limit": np.array(limits), "earlier_reference": list(references)}
+
+
+def limits_in_source(atlas: Atlas, source: str) -> dict[Species, tuple[float, str]]:
+    """Return the lowest upper limit of each species in an atlas source, with its reference."""
+    rows = [row for row in atlas.measurements if row.source == source and row.limit == NAMES[UPPER]]
+    rows.sort(key=lambda row: -row.log_column_density)
+    species = read_molecules([row.smiles for row in rows]).per_row()
+    return {one: (row.log_column_density, row.reference) for one, row in zip(species, rows, strict=True)}
+
+
+def shallower_than_table(known: Sightings, site: int, observation: Observation, constants: Constants) -> str:
+    """Say if the faint detections in the table are already beyond an observation's reach."""
+    found = margins(known, site, observation)
+    found = found[np.isfinite(found)]
+    if (
+        len(found) < SELECTION
+        or (short := constants.margin - np.quantile(found, FAINT_QUANTILE) - constants.offset) < _CLEARLY
+    ):
+        return ""
+    return f"{DEEPER_DATA} the table reaches {10**short:.1f} times fainter."

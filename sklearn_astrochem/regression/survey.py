@@ -120,6 +120,11 @@ class Survey:
                 found[rows] = np.where(self.sightings.lacks(families, own), chances, 1)
         return found
 
+    def typical_columns(self, species: Sequence[Species], site: int) -> Array:
+        """Return what the atlas expects of a site's kind, moved to the level of its detections."""
+        prior, measured = self.placement.atlas_fit.prior, self.sightings.measured_at(site)
+        return prior.at_level(species, measured, self.record, self.placement.chances[site])
+
     def margins(self) -> Array:
         """Return by how many dex each measured row lies above the limit of its own site, or NaN."""
         known, found = self.sightings, np.full(len(self.sightings.values), np.nan)

@@ -41,6 +41,7 @@ def _templates() -> jinja2.Environment:
     templates.filters["dex"] = lambda value: f"{value:.2f}" if value == value else "–"
     templates.filters["digest"] = lambda text: "sha256-" + base64.b64encode(sha256(text.encode()).digest()).decode()
     templates.filters["rounded"] = rounded
+    templates.filters["scientific"] = lambda log: f"{10**log:.1e}".replace("e+", "e")
     templates.filters["percent"] = lambda value: f"{value:.0%}" if value == value else "–"
     return templates
 

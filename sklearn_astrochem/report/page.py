@@ -12,19 +12,20 @@ from sklearn_astrochem import __version__
 from sklearn_astrochem.datasets import check_inventory
 from sklearn_astrochem.explain import ExmolExplainer, Explanation
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.planning.plan import Planner
+from sklearn_astrochem.planning.plan import LISTS, Planner
 from sklearn_astrochem.plotting import ChemicalSpaceDisplay, CoverageDisplay, PredictionDisplay
 from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri, render
-from sklearn_astrochem.report.targets import Section, as_data, sections_of, shortlist
+from sklearn_astrochem.report.table import as_data
+from sklearn_astrochem.report.targets import Section, sections_of, shortlist
+from sklearn_astrochem.report.track_record import load_track_record
 from sklearn_astrochem.report.verdict import LEAST_FAMILIES, Trial, run_trial
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 
 _MAPPED = 600
 _MOST_COLOURS = 8
-_LEAST_WEIGHT = 0.05
 
 
 def make_report(
@@ -67,9 +68,9 @@ def make_report(
         model, inventory = explainer.estimator_, explainer.inventory_
         supplied = supplied_among(candidates) if supplied is None else supplied
         planner = Planner(model, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
-        observations = planner.observations(observation, source, environment)
         readable, unread = _read(candidates)
         molecules = planner.candidates(readable)
+        observations = planner.proposals(observation, source, environment, molecules)
         bar.update()
         planned = shortlist(planner, molecules, observations)
         plan = planner.plan(planned, observations)
@@ -77,7 +78,6 @@ def make_report(
         bar.update()
         trial = run_trial(ColumnDensityRegressor(), X, y, inventory)
         bar.update()
-        resemblance = model.resemblance_
         return render(
             "report.html",
             title=title,
@@ -88,14 +88,16 @@ def make_report(
             per_component=PER_COMPONENT,
             verdicts=trial.verdicts,
             least_families=LEAST_FAMILIES,
+            track_record=load_track_record(),
+            headings=LISTS,
             sections=sections,
             counts={"candidates": len(molecules), "planned": len(planned)},
             is_proposed=candidates is None,
             unread=unread,
             unused_files=planner.sources.unused_files(planned.species),
-            data=as_data(plan),
+            data=as_data(plan, planner, list(observations)),
             explanations=_explanations(explainer, sections[0]),
-            resemblance=resemblance[resemblance["weight"] >= _LEAST_WEIGHT],
+            kinds=model.kinds_,
             outliers=model.residuals_[model.residuals_["z"].abs() > 2].head(10),
             isotopes=model.isotope_ratios_,
             figures=_trial_figures(trial, inventory) | _map(plan, inventory),
@@ -132,7 +134,9 @@ def _trial_figures(trial: Trial, inventory: Sightings) -> dict[str, str]:
         CoverageDisplay.from_predictions(*values, ax=figure.add_subplot())
 
     return {
-        "Forecast against observed": figure_uri(lambda figure: display.plot(figure.add_subplot()), (4.6, 4.6)),
+        "Held-out predictions against the measurements": figure_uri(
+            lambda figure: display.plot(figure.add_subplot()), (4.6, 4.6)
+        ),
         "The calibration of the error bars": figure_uri(draw_coverage, (4.6, 4.6)),
     }
 

@@ -36,7 +36,8 @@ _A_TYPE_SERIES = 4
 _BATCH = 200
 _KEPT_LINES = 12
 # Equally likely errors of a molecule's computed frequencies, in σ. The middle one is zero.
-_SHIFTS = ndtri((np.arange(9) + 0.5) / 9)
+OUTCOMES = 9
+_SHIFTS = ndtri((np.arange(OUTCOMES) + 0.5) / OUTCOMES)
 # In dex: the error of a laboratory list's strengths, most of which rest on a measured dipole.
 _LABORATORY_ERROR = 0.05
 
@@ -136,7 +137,7 @@ def _may_be_seen(frequency: Array, error: Array, observation: Observation) -> ND
 def _brightest_of(lines: LineList, observation: Observation, count: int) -> tuple[LineList, Array]:
     """Return a list's best lines and their depths. Of lines that blend, the one at the peak stands for all."""
     lines = lines[_may_be_seen(lines.frequency, lines.frequency_error, observation)]
-    depth = observation.summed(lines, observation.depths(lines, 1), lines.frequency) / 10
+    depth = observation.summed(lines.frequency, observation.depths(lines, 1), lines.frequency) / 10
     blend = np.cumsum(np.diff(np.log(lines.frequency), prepend=0) > observation.line_width / LIGHT_SPEED)
     order = np.argsort(-_signal(lines.frequency, depth, observation), kind="stable")
     best = order[np.sort(np.unique(blend[order], return_index=True)[1])[:count]]

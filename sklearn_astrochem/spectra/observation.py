@@ -180,7 +180,7 @@ class Observation:
         return (
             f"{f'{self.receiver}, ' if self.receiver in PRESETS else ''}{windows} GHz: {noise} over one line width at "
             f"{centre:.3g} GHz{hours}; {self.t_ex:.3g} K, {self.line_width:.2g} km/s and {size}{dust}; "
-            f"a detection is {self.threshold:g}σ in one line."
+            f"a line counts from {self.threshold:g}σ."
         )
 
     def deeper(self, factor: float) -> Self:
@@ -213,7 +213,7 @@ class Observation:
         frequency = np.asarray(frequency.to_value("GHz") if hasattr(frequency, "unit") else frequency, float).ravel()
         order = np.argsort(frequency, kind="stable")
         depth, brightness = np.empty(len(frequency)), np.zeros(len(frequency))
-        depth[order] = self.summed(lines, self.depths(lines, log_column_density), frequency[order])
+        depth[order] = self.summed(lines.frequency, self.depths(lines, log_column_density), frequency[order])
         lit = np.flatnonzero(depth)
         brightness[lit] = self.contrast(frequency[lit]) * -np.expm1(-depth[lit])
         return pd.DataFrame({"frequency": frequency, "brightness": brightness}, copy=False)
@@ -235,7 +235,7 @@ class Observation:
         if len(lines):
             row = [seen["snr"].argmax()]
             best = lines[row].frame().assign(**{name: values[row] for name, values in seen.items()}).iloc[0]
-        blended = self.summed(lines, seen["tau"], frequency)
+        blended = self.summed(lines.frequency, seen["tau"], frequency)
         # Each line of a blend has its share of it, and a split line stands for all its components.
         shares = np.divide(seen["tau"], blended, out=np.zeros(len(lines)), where=blended > 0) / lines.peak_share
         limits = self.detection_limits(frequency, blended / 10**log_column_density)
@@ -355,13 +355,13 @@ class Observation:
 
     def _brightness(self, lines: LineList, log_column_density: float) -> dict[str, Array]:
         frequency, own = lines.frequency, self.depths(lines, log_column_density)
-        peak = self.contrast(frequency) * -np.expm1(-self.summed(lines, own, frequency))
+        peak = self.contrast(frequency) * -np.expm1(-self.summed(lines.frequency, own, frequency))
         in_band = self.chance_in_band(frequency, lines.frequency_error)
         return {"tau": own, "peak": peak, "snr": np.abs(peak) / self.noise(frequency), "p_in_band": in_band}
 
-    def summed(self, lines: LineList, depths: Array, frequency: Array) -> Array:
+    def summed(self, centres: Array, depths: Array, frequency: Array) -> Array:
         """Add up the lines' Gaussians at sorted frequencies, each only where it matters."""
-        centres, total = lines.frequency, np.zeros(len(frequency))
+        total = np.zeros(len(frequency))
         sigmas = centres * _SIGMA * self.line_width / LIGHT_SPEED
         starts, stops = (np.searchsorted(frequency, centres + side * _WINGS * sigmas) for side in (-1, 1))
         counts = stops - starts

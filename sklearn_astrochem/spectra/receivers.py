@@ -16,6 +16,8 @@ _AIRMASS, _AIR, _GROUND, _BACKGROUND = 1.3, 265, 280, 2.73
 _FORWARD_EFFICIENCY = 0.96
 # Beyond this optical depth the noise would overflow, and nothing is seen anyway.
 _OPAQUE = 30
+# In degrees.
+_LATITUDES, _LEAST_ELEVATION = {"Yebes": 41, "Green Bank": 38, "Pico Veleta": 37, "Chajnantor": -23}, 20
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,16 @@ class Receiver:
     def surface_efficiency(self, frequency: Any) -> Array:
         """Return the share of the signal that the dish's roughness leaves, by Ruze's formula."""
         return np.exp(-((4 * np.pi * self.surface * 1e3 * np.asarray(frequency) / constants.c) ** 2))
+
+    def can_see(self, declination: float) -> bool:
+        """Whether a source rises high enough at this site. One of unknown declination is taken to."""
+        return not abs(declination - _LATITUDES[self.site]) > 90 - _LEAST_ELEVATION
+
+    def tunings(self) -> list[Windows]:
+        """Return the sidebands of tunings that step through the band, by a quarter of what one of them sees."""
+        (low, high), half = self.band, self.bandwidth / 2
+        starts = np.linspace(low, high - self.span, math.ceil(4 * (high - low - self.span) / self.bandwidth) + 1)
+        return [((start, start + half), (start + self.span - half, start + self.span)) for start in starts.round(2)]
 
     def count_tunings(self, windows: Windows) -> int:
         """Count the tunings that some windows need, by their total width and by how far apart they lie."""

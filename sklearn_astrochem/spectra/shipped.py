@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from sklearn_astrochem.molecules import Species, read_molecules
+from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.spectra.linelist import LineList
 
 PATH = Path(__file__).with_name("laboratory_lines.zip")
@@ -17,8 +17,13 @@ _INDEX = "smiles.json"
 @cache
 def shipped_species() -> dict[Species, int]:
     """Return each species' number in the archive."""
-    species = read_molecules(json.loads(_archive().read(_INDEX))).per_row()
-    return {one: number for number, one in enumerate(species)}
+    return {one: number for number, one in enumerate(shipped_molecules().per_row())}
+
+
+@cache
+def shipped_molecules() -> Molecules:
+    """Return the molecules in the archive's order."""
+    return read_molecules(json.loads(_archive().read(_INDEX)))
 
 
 def shipped_lines(species: Species) -> LineList | None:

@@ -38,6 +38,7 @@ class Sightings:
     t_rot: Array
     line_width: Array
     errors: Array
+    references: list[str]
     # For each site; empty or NaN where the table does not say.
     kinds: list[str]
     source_sizes: Array
@@ -62,6 +63,7 @@ class Sightings:
             t_rot=table.numbers("t_rot"),
             line_width=table.numbers("line_width"),
             errors=table.numbers(ERROR, 0),
+            references=text_column(table.frame, "reference").tolist(),
             kinds=_kinds(text_column(table.frame, "kind"), site, sites),
             source_sizes=pd.Series(table.numbers("source_size")).groupby(site).median().to_numpy(),
         )
@@ -110,6 +112,12 @@ class Sightings:
         """Return the species detected at a site, or anywhere, with a row of each."""
         rows = np.flatnonzero(self.detected if site is None else self.detected & (self.site == site))
         return {self.species[self.codes[row]]: row for row in rows[::-1]}
+
+    def measured_at(self, site: int) -> dict[Species, float]:
+        """Return the largest value of each species that is measured at a site."""
+        rows = np.flatnonzero(self.is_measured & (self.site == site) & np.isfinite(self.values))
+        rows = rows[np.argsort(self.values[rows])]
+        return dict(zip(self.species_of(rows), self.values[rows].tolist(), strict=True))
 
     def richest_site(self, source: int) -> int:
         """Return the site at which a source has most rows that are measured."""

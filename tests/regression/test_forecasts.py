@@ -15,6 +15,7 @@ from sklearn_astrochem.catalogue import load_catalogue
 from sklearn_astrochem.datasets import load_atlas, load_tmc1, make_inventory, with_limits
 from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.model_selection import FaintestSplit, held_out_predictions
+from sklearn_astrochem.report import track_record
 from sklearn_astrochem.spectra import Observation, brightness
 from tests.benchmarks import forecast
 from tests.helpers import query
@@ -30,8 +31,8 @@ def test_the_chances_of_2021_beat_one_chance_for_all(data_file):
 
 
 def test_eight_rows_gain_from_the_atlas():
-    rows = next(rows for rows in forecast.testable_sources() if rows["source"][0] == "AFGL 4176")
-    helped, alone = (forecast.from_eight(rows, prior, draws=1) for prior in (load_atlas(["AFGL 4176"]), None))
+    rows, atlas = next(track_record.testable_sources())
+    helped, alone = (track_record.from_eight(rows, prior, draws=1) for prior in (atlas, None))
     assert (helped["error"] ** 2).mean() < (alone["error"] ** 2).mean() / 2
 
 

@@ -1,0 +1,74 @@
+"""The forest of lines that a source already has, among which a new one must stand clear."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.spectra.brightness import BrightLines
+from sklearn_astrochem.spectra.linelist import COMPUTED
+from sklearn_astrochem.spectra.shipped import shipped_lines
+
+# Lines that nobody has assigned are mostly of isotopologues and excited states. So each simulated line is taken to
+# have this many unlisted kin, each with this share of its optical depth, at frequencies that cannot be known.
+_KIN, _KIN_SHARE = 10, 1 / 30
+# A line is clean if it is this many times brighter than all else at its frequency.
+_CLEAR = 2
+# A spectrum is sparse if no more than this share of its channels has emission above the noise.
+_SPARSE = 0.1
+_SAMPLES = 4_096
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The frequencies and peak optical depths of a source's lines, and the log10 columns that they come from."""
+
+    frequency: Array
+    depth: Array
+    columns: Mapping[Species, float]
+
+    @classmethod
+    def of(cls, columns: Mapping[Species, float], observation: Observation) -> "Forest":
+        """Simulate, in an observation's band and gas, those of some species whose laboratory lines are shipped."""
+        lists = {one: lines.within(*observation.band) for one in columns if (lines := shipped_lines(one)) is not None}
+        lists = {one: lines for one, lines in lists.items() if len(lines)}
+        frequency = np.concatenate([[], *(lines.frequency for lines in lists.values())])
+        depth = np.concatenate(
+            [[], *(observation.depths(lines, 1) * 10 ** (columns[one] - 1) for one, lines in lists.items())]
+        )
+        order = np.argsort(frequency)
+        return cls(frequency[order], depth[order], {one: columns[one] for one in lists})
+
+    def is_sparse(self, observation: Observation) -> bool:
+        """Whether lines are so few that a stack of faint ones would mean something."""
+        frequency, assigned, unassigned = self._samples(observation)
+        brightness = np.abs(observation.contrast(frequency)) * -np.expm1(-assigned - unassigned)
+        return bool(np.mean(brightness > observation.noise(frequency)) <= _SPARSE)
+
+    def limits(self, species: list[Species], lines: BrightLines, observation: Observation, outcomes: int) -> Array:
+        """Return the log10 column at which each line would be clean, for equally likely draws of what is unassigned."""
+        _, assigned, unassigned = self._samples(observation)
+        own = 10.0 ** np.array([self.columns.get(one, -np.inf) for one in species])[:, None] * lines.depth
+        beneath = (self._depth_at(lines.frequency, observation) - own).clip(0)[..., None]
+        # The draws follow from each line's frequency, so that no molecule's chance depends on the others in a plan.
+        first = (lines.frequency * 1e4).astype(int)[..., None]
+        draws = (first + np.arange(outcomes) * (_SAMPLES // outcomes)) % _SAMPLES
+        # Nobody knows what lies at a computed line's true frequency.
+        beneath = np.where((lines.origin == COMPUTED)[:, None, None], assigned[draws], beneath) + unassigned[draws]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            depth = -np.log1p((_CLEAR * np.expm1(-beneath)).clip(-1))
+            return np.where(lines.depth[..., None] > 0, np.log10(depth / lines.depth[..., None]), np.inf)
+
+    def _samples(self, observation: Observation) -> tuple[Array, Array, Array]:
+        """Return frequencies across the band in a fixed random order, and the optical depths of both forests there."""
+        random = np.random.default_rng(0)
+        frequency = random.uniform(max(observation.band[0], 1e-3), observation.band[1], _SAMPLES)
+        assigned = self._depth_at(frequency, observation)
+        return frequency, assigned, _KIN_SHARE * random.choice(assigned, (_KIN, _SAMPLES)).sum(axis=0)
+
+    def _depth_at(self, frequency: Array, observation: Observation) -> Array:
+        distinct, position = np.unique(frequency, return_inverse=True)
+        return observation.summed(self.frequency, self.depth, distinct)[position].reshape(frequency.shape)
