@@ -16,6 +16,7 @@ def program() -> None:
     """Run a command and exit."""
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _IDLE_SPIN)
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
     gc.freeze()  # Spares one more search for garbage on the way out.
     sys.exit(status)

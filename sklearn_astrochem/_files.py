@@ -2,7 +2,8 @@
 
 import os
 import shutil
-import tempfile
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -11,15 +12,18 @@ import platformdirs
 def write_whole(path: Path, data: bytes) -> None:
     """Write beside `path`, then move into place, so that a failure leaves the old file. Its mode is kept."""
     target = path.resolve()  # A link stays a link.
+    # A draft in a private temporary folder would keep that folder's permissions on Windows.
+    draft = target.with_name(f".writing-{uuid.uuid4().hex}")
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".writing-") as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        draft.write_bytes(data)
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
 
 
 def cache_folder() -> Path:

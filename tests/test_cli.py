@@ -35,7 +35,8 @@ def test_own_molecules(run, tmp_path):
 
 
 def test_predict_echoes_formulae_and_matches_the_library(run):
-    tmc1_model = ColumnDensityRegressor().fit(*load_tmc1(limits=True, return_X_y=True))
+    X, y = load_tmc1(limits=True, return_X_y=True)
+    tmc1_model = ColumnDensityRegressor().fit(X.assign(source="TMC-1"), y)
     status, out, err = run("predict tmc1 methanol --candidates list.smi --threshold 12")
     table = pd.read_csv(io.StringIO(out))
     assert status == 0
@@ -46,7 +47,7 @@ def test_predict_echoes_formulae_and_matches_the_library(run):
 
 def test_a_terminal_gets_aligned_columns(run, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    assert run("predict tmc1 HCN")[1].split()[:4] == ["label", "name", "smiles", "prediction"]
+    assert run("predict tmc1 HCN")[1].split()[:5] == ["label", "name", "smiles", "source", "prediction"]
 
 
 def test_csv_cells_stay_text(run):
@@ -135,3 +136,10 @@ def test_a_long_run_of_bad_candidates_is_listed(run, tmp_path):
 def test_commands_do_not_import_torch(line):
     code = "import sys; from sklearn_astrochem.cli import main; assert not main(sys.argv[1:]); print(*sys.modules)"
     assert "torch" not in run_python(code, *line.split()).splitlines()[-1].split()
+
+
+def test_piped_output_is_utf8_whatever_the_locale(tmp_path):
+    (tmp_path / "mine.csv").write_text("species,environment,logN\nCH3OH,ρ Oph,14\nHCN,ρ Oph,13\n", encoding="utf-8")
+    command = [sys.executable, "-m", "sklearn_astrochem", "predict", str(tmp_path / "mine.csv"), "ethanol"]
+    done = subprocess.run(command, capture_output=True, check=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "ρ Oph" in done.stdout.decode()

@@ -24,7 +24,10 @@ PROBE = """<iframe src="report.html" style="width:WIDTHpx;height:900px;border:0"
 async function work(frame) {
   const page = frame.contentDocument, part = id => page.getElementById(id), found = {};
   const column = number => [...part("plan-rows").rows].map(row => row.cells[number].textContent);
-  const choose = (id, value) => { part(id).value = value; part(id).dispatchEvent(new Event("input", { bubbles: true })) };
+  const choose = (id, value) => {
+    part(id).value = value;
+    part(id).dispatchEvent(new Event("input", { bubbles: true }));
+  };
   const pause = () => new Promise(resolve => setTimeout(resolve, 50));
   await pause();
   found.broken = [...page.images].filter(image => !image.naturalWidth).length;
@@ -37,7 +40,8 @@ async function work(frame) {
   found.widest = Math.max(...[...part("plan-rows").rows[0].cells].map(cell => cell.offsetWidth));
   const scroller = part("plan").parentElement;
   scroller.scrollLeft = 600;
-  found.nameMoved = part("plan-rows").rows[0].cells[0].getBoundingClientRect().left - scroller.getBoundingClientRect().left;
+  const left = element => element.getBoundingClientRect().left;
+  found.nameMoved = left(part("plan-rows").rows[0].cells[0]) - left(scroller);
   choose("molecule", ""); choose("element", "S"); choose("place", "Ridge"); choose("list", "known in space");
   found.filtered = [column(0), column(2), column(3)];
   // As after Back: the box has a value that no input event announced.

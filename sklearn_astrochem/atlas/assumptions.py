@@ -1,4 +1,4 @@
-"""All that the model takes from judgement, and not from a fit. The manual's table gives the same reasons."""
+"""What the model takes from judgement, and not from a fit. The isotope ratios are in dilution.py."""
 
 from typing import NamedTuple
 

@@ -21,6 +21,8 @@ COLDEST, WARM = 4, 50  # K
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCIES = 18, (116, 370, 2000)
 _MOST_WITHOUT_LINES = 0.1
 _LEAST_ROWS = 3
+# A non-detection that holds with no more than this chance says too little about other molecules to be worth a row.
+_NEGLIGIBLE = 0.05
 # The conditions of fewer rows than this share are those of some odd molecules, and not of the gas.
 _LEAST_SHARE = 0.2
 
@@ -107,7 +109,7 @@ def with_non_detections(
     """Add an upper limit at some sites for each family that is bounded there. Also return each row's completeness."""
     completeness = [np.ones(len(sightings.values))]
     for site, bound in implied.items():
-        kept = np.flatnonzero(bound.chance).tolist()
+        kept = np.flatnonzero(bound.chance > _NEGLIGIBLE).tolist()
         sightings = sightings.with_limits([families[at] for at in kept], site, bound.limit[kept], bound.softness[kept])
         completeness.append(bound.chance[kept])
     return sightings, np.concatenate(completeness)

@@ -107,6 +107,8 @@ class Hierarchy:
 def _passed_up(children: list[Message], covariance: Array) -> Message:
     """Multiply the children's messages, and integrate out the node's own function."""
     at = np.unique(np.concatenate([child.at for child in children]))
+    if not covariance.any():  # No function is shared, so there is nothing to learn of it.
+        return Message(at, np.zeros((len(at), len(at))), np.zeros(len(at)))
     precision, pull = np.zeros(len(at) ** 2), np.zeros(len(at))
     for child in children:
         own = np.searchsorted(at, child.at)

@@ -48,7 +48,8 @@ class Rows:
     def __getitem__(self, chosen: Any) -> "Rows":
         used, molecule = np.unique(self.molecule[chosen], return_inverse=True)
         columns: dict[str, Any] = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
-        return replace(self, chemistry=self.chemistry[used], **columns | {"molecule": molecule})
+        columns["molecule"] = molecule
+        return replace(self, chemistry=self.chemistry[used], **columns)
 
 
 class Kernel(NamedTuple):

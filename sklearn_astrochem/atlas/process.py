@@ -18,7 +18,8 @@ from sklearn_astrochem.atlas.likelihood import Evidence
 LIMIT_ROUNDS = 2
 # While sizes are fitted, the limits are refined after every so many steps.
 _STEPS_TO_A_ROUND = 3
-_SETTLED = 0.02
+# The steps end once no variance changes by more than this share.
+_SETTLED = 0.05
 
 
 @dataclass(frozen=True, eq=False)

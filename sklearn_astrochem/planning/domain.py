@@ -1,6 +1,5 @@
 """The chemistry that an inventory covers, outside which a prediction is an extrapolation."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -36,17 +35,13 @@ class Domain:
             domains.append(cls.of([sightings.species[at] for at in own] or everywhere))
         return [*domains, cls.of(everywhere)]
 
-    def departures(self, species: Species) -> dict[str, float]:
-        """Say in words how a species lies outside, with the variance that each way adds, in dex²."""
-        found = {f"no detection has {element}": 1.0 for element in species.elements if element not in self.elements}
+    def departures(self, species: Species) -> list[str]:
+        """Say in words how a species lies outside."""
+        found = [f"no detection has {element}" for element in species.elements if element not in self.elements]
         if species.charge not in self.charges:
-            found[f"no detection has charge {species.charge:+d}"] = 0.5 * max(1, abs(species.charge))
-        if (excess := species.size / (_SIZE_MARGIN * self.largest)) > 1:
-            found[f"{species.size} heavy atoms, where detections have up to {self.largest}"] = 2 * math.log(excess)
+            found.append(f"no detection has charge {species.charge:+d}")
+        if species.size > _SIZE_MARGIN * self.largest:
+            found.append(f"{species.size} heavy atoms, where detections have up to {self.largest}")
         if "." in species.skeleton:
-            found["not a single molecule"] = 1.0
+            found.append("not a single molecule")
         return found
-
-    def doubt(self, species: Species) -> float:
-        """Return the variance to add for a species, which is zero inside the domain."""
-        return sum(self.departures(species).values())

@@ -118,7 +118,8 @@ def _plan_as_latex(plan: pd.DataFrame, top: int) -> str:
         "chance. A limit is from an earlier search. A dipole in brackets is a learned estimate."
     )
     caption = f"{_escaped(' '.join(plan.attrs.get('notes', [])))} {legend} {_ROUGH_FREQUENCY}"
-    tables, layout = [], "l" * (2 + len(places)) + "rrrrrrr"
+    layout = "l" * (2 + len(places)) + "rrrrrrr"
+    tables: list[str] = []
     for name, heading in LISTS.items():
         if len(own := plan[plan["list"] == name].head(top)):
             rows = [_plan_row(row, places) for row in own.to_dict("records")]

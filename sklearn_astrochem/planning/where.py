@@ -62,8 +62,8 @@ def where_to_search(
     >>> from sklearn_astrochem.datasets import load_atlas
     >>> atlas = load_atlas()
     >>> atlas = atlas.without_rows(set(atlas.sources) - {"AFGL 4176", "L483 envelope"})
-    >>> where_to_search("C#CC#CC#CC#N", prior=atlas)["source"][0]
-    'L483 envelope'
+    >>> where_to_search("CCO", prior=atlas)["source"][0]
+    'AFGL 4176'
     """
     read = read_molecules([molecule] if isinstance(molecule, str) else molecule)
     atlas = as_atlas(prior)

@@ -15,7 +15,7 @@ from sklearn_astrochem.regression.posterior import Posterior
 
 # The few dozen sizes are well known from so many rows of one source; all rows then inform predictions.
 MAX_TUNING_ROWS = 1_000
-_MOST_TUNING_SOURCES, _STEPS = 200, 25
+_MOST_TUNING_SOURCES, _STEPS = 200, 9
 _SHARED = (*DEPTHS, "table")
 _CONDITIONS = [
     *kernel.terms(["level"], "conditions", "local conditions"),

@@ -76,7 +76,7 @@ def upper_limits(
 
 def _limit(species: Species, observation: Observation, sources: LineSources) -> tuple[Any, ...]:
     lines = observation.lines_of(species, sources)
-    depth = observation.summed(lines, observation.depths(lines, 1), lines.frequency) / 10
+    depth = observation.summed(lines.frequency, observation.depths(lines, 1), lines.frequency) / 10
     is_sure = observation.chance_in_band(lines.frequency, lines.frequency_error) >= _SURELY_IN_BAND
     limits = np.where(is_sure, observation.detection_limits(lines.frequency, depth), np.inf)
     provenance = lines.origin, lines.reference, float(lines.partition_at(observation.t_ex))

@@ -100,6 +100,8 @@ SECTIONS = {
             ("predict tmc1 methanol", 0),
             ("predict orion-kl --candidates qm9.smi -o out.csv", 0),
             ("explain tmc1 ethanol", 0),
+            ("where glycine", 0),
+            ("limits HC3N CH3OH --telescope yebes-q --hours 10 --t-ex 9 --line-width 0.6", 0),
             ("check tmc1", 0),
             ("check table.csv", 8000),
         ]

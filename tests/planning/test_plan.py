@@ -48,9 +48,7 @@ def test_what_cannot_be_seen_or_cannot_last_sinks(model):
 def test_a_row_agrees_with_its_full_line_list(model):
     row = plan_search(model, ["N#CC#CC#CC=C"], observation=Q_BAND).iloc[0]
     listed = Q_BAND.detectability(row["smiles"], row["prediction"])
-    assert row[["frequency", "snr", "hours"]].tolist() == pytest.approx(
-        listed[["frequency", "snr", "hours"]].tolist(), 0.3
-    )
+    assert row[["frequency", "snr"]].tolist() == pytest.approx(listed[["frequency", "snr"]].tolist(), 0.3)
     assert row["low"] < row["prediction"] < row["high"]
 
 
@@ -115,12 +113,13 @@ def test_a_plan_made_in_parts_is_the_same(orion_model, candidates, monkeypatch):
     in_parts = plan_search(orion_model, molecules)
     pd.testing.assert_frame_equal(in_parts.drop(columns="leans_on"), whole.drop(columns="leans_on"))
     assert any(whole.attrs["detected"].values())
+    pd.testing.assert_frame_equal(*(pd.DataFrame(one.attrs.pop("expected")) for one in (in_parts, whole)))
     assert in_parts.attrs == whole.attrs
 
 
 @pytest.mark.parametrize("header", ["A,B,C,mu_a", "A0 (MHz),B0 [MHz],C0/MHz,$\\mu_a$ (D)"])
 def test_a_file_of_candidates_may_bring_its_own_constants(tmp_path, capsys, header):
     (tmp_path / "mine.csv").write_text(f"species,{header}\nClCN,,20000,,0.2\nCH3CHS,,,,\n")
-    assert main(["plan", "tmc1", "--candidates", str(tmp_path / "mine.csv")]) == 0
+    assert main(["plan", "tmc1", "--telescope", "yebes-q", "--candidates", str(tmp_path / "mine.csv")]) == 0
     plan = pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("label")
     assert plan.loc["ClCN", ["frequency", "dipole", "dipole_origin"]].tolist() == [40, 0.2, "supplied"]

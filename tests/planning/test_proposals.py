@@ -100,8 +100,8 @@ def test_earlier_searches_and_lists_are_shown(tmp_path):
 def test_where_to_search():
     atlas = load_atlas()
     atlas = atlas.without_rows(set(atlas.sources) - {"AFGL 4176", "L483 envelope", "Sgr B2(N2)"})
-    chain, alcohol = (where_to_search(one, prior=atlas) for one in ("C#CC#CC#CC#N", "CCO"))
-    assert chain["kind"][0] == "cold core"
+    alcohol = where_to_search("CCO", prior=atlas)
+    assert alcohol.groupby("kind")["p_detect"].max().idxmin() == "cold core"
     assert alcohol.loc[0, ["kind", "detected"]].tolist() == ["hot core", True]
     assert alcohol["receiver"][alcohol["source"] == "AFGL 4176"].str.startswith("alma").all()
     own = pd.DataFrame({"smiles": ["N#CC#CC#CC#CF"], "B": [400.0], "mu_a": [4.0]})

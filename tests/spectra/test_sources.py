@@ -85,9 +85,9 @@ def test_where_a_rigid_rotor_is_wrong_it_gives_no_frequency(model, smiles):
 
 
 def test_a_computed_line_at_the_edge_is_in_the_band_by_chance(model):
-    line = line_list("ClC#N", (30, 40)).iloc[0]  # The second in the band, which a discovery cannot do without.
+    line = line_list("ClC#N", (30, 40)).iloc[0]  # The third in the band, which a discovery cannot do without.
     tops = line["frequency"] + line["frequency_error"] * np.array([-4, -0.7, 0.7, 4])
-    rows = [plan_search(model, ["ClC#N"], observation=Observation((20, top), **COLD, rms=1e-9)).iloc[0] for top in tops]
+    rows = [plan_search(model, ["ClC#N"], observation=Observation((10, top), **COLD, rms=1e-9)).iloc[0] for top in tops]
     chances = [
         Observation((20, top), **COLD, rms=1).chance_in_band(line["frequency"], line["frequency_error"]) for top in tops
     ]
