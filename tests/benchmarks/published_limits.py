@@ -34,4 +34,5 @@ if __name__ == "__main__":
         f"{source} {environment or ''}": differences(source, environment, survey)
         for (source, environment), survey in SURVEYS.items()
     }
+    found["all"] = pd.concat(found.values())
     print(pd.DataFrame({name: one.agg(["size", "median", "std"]) for name, one in found.items()}).T.round(2))
