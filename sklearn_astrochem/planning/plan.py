@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.atlas.store import as_atlas, record_of
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.forecasts.distribution import Forecast
@@ -142,6 +143,8 @@ class Planner:
         )
         self.known: Sightings = inventory_of(model, inventory)
         self.survey: Survey = survey_of(model, self.known)
+        # A model that was given no atlas hides nothing, and a plan still has to know what is known in space.
+        self.atlas = self.survey.placement.atlas if self.survey.record.listings else as_atlas("atlas")
         self._columns: dict[int, dict[Species, float]] = {}
 
     def proposals(self, given: Any, source: Any, environment: Any, molecules: Molecules) -> dict[int, Proposal]:
@@ -157,7 +160,7 @@ class Planner:
     def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
         """Read the user's candidates, or propose some; each species comes once."""
         if molecules is None:
-            return default_candidates(self.known.species, self.survey.placement.atlas)
+            return default_candidates(self.known.species, self.atlas)
         read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles")
         if not len(read):
             raise ValueError("There is no molecule to plan a search for.")
@@ -302,7 +305,7 @@ class Planner:
 
     def _standing(self, species: list[Species]) -> dict[str, Any]:
         """Return the columns that say how well known each species is."""
-        record = self.survey.record
+        record = record_of(self.atlas)
         seen_in = ["; ".join(sorted(record.seen_in(one))) for one in species]
         # Whatever has been identified in space has a spectrum to be identified by.
         has_spectrum = [

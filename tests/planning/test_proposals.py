@@ -116,3 +116,9 @@ def test_an_atlas_source_can_be_the_inventory(capsys):
     assert "It is the atlas's AFGL 4176" in capsys.readouterr().err
     assert main(["predict", "L9999", "ethylamine"]) == 1
     assert "Sgr B2(N2)" in capsys.readouterr().err
+
+
+def test_a_model_without_an_atlas_still_tells_known_molecules_from_new_ones():
+    model = ColumnDensityRegressor(prior=None).fit(*CORINO)
+    plan = plan_search(model, ["N=C=O"], observation={"band": (84, 92), "rms": 0.1})
+    assert plan["list"].item() == "known"
