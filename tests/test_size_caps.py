@@ -41,8 +41,8 @@ def try_the_limits(folder):
     assert (
         len(ColumnDensityRegressor().fit(*make_inventory(4, n_sources=50, return_X_y=True)).source_correlations_) == 50
     )
-    with pytest.raises(ValueError, match="up to 50 sources"):
-        ColumnDensityRegressor().fit(*make_inventory(1, n_sources=51, return_X_y=True))
+    with pytest.raises(ValueError, match="up to 2000 sources"):
+        ColumnDensityRegressor().fit(*make_inventory(1, n_sources=2001, return_X_y=True))
 
     with open(f"{folder}/huge.csv", "wb") as file:
         file.truncate(10**8 + 1)

@@ -21,13 +21,15 @@ from sklearn_astrochem.io.files import read_raw
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.parts import sum_parts
 from sklearn_astrochem.io.reading import UNUSED, Reading
+from sklearn_astrochem.io.strangers import strangers
 from sklearn_astrochem.io.values import is_hydrogen, standard_columns
-from sklearn_astrochem.io.wide import split_places
+from sklearn_astrochem.io.wide import split_places, stack_halves
 from sklearn_astrochem.table.checked import text_column
-from sklearn_astrochem.table.columns import TARGET
+from sklearn_astrochem.table.columns import COLUMNS, TARGET
 from sklearn_astrochem.table.dataset import as_dataset
 from sklearn_astrochem.table.limits import limits_in
 
+_OF_A_LINE = r"(?:rest)?freq\w*|nu|ν|transition|lines?|qns?|quantumnumbers?"
 _FINDINGS_SHOWN = 200
 
 
@@ -146,7 +148,7 @@ def check_inventory(table: Any, **options: Any) -> pd.DataFrame:
 def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Reading]:
     """Return the standard table, its findings, and how it was read with some options of `read_inventory`."""
     options = Options(**given)
-    raw = read_raw(table, options.columns, options.names, options.sheet)
+    raw = stack_halves(read_raw(table, options.columns, options.names, options.sheet))
     tables = split_places(raw, options)
     parsers = [ColumnParser(one, options) for one in tables or [raw]]
     frame = _joined([standard_columns(cells) for cells in parsers])
@@ -161,7 +163,16 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     notes = []
     if parsers[0].raw is not raw:
         empty = len(raw.cells) * len(tables) - len(frame)
-        notes.append(f"The table is wide, with {len(tables)} places. Empty cells, which give no row: {empty}.")
+        what = "molecules" if tables[0].headers[-1] == "species" else "places"
+        notes.append(f"The table is wide, with {len(tables)} {what}. Empty cells, which give no row: {empty}.")
+    if not any(name in parsers[0] for name in ("smiles", "selfies")):
+        notes += strangers(frame, options.catalogue)
+    if TARGET in frame and any(header.matches(_OF_A_LINE) for header in parsers[0].unused()):
+        is_repeat = frame.filter([*COLUMNS, TARGET]).astype(str).duplicated().to_numpy()
+        if is_repeat.any():
+            rows = ", ".join(map(str, frame.index[is_repeat].unique()))
+            notes.append(f"A figure that is repeated for each line is one measurement. Left out: row {rows}.")
+            frame, found = frame[~is_repeat], {one for one in found if one.problem != "duplicate"}
     if TARGET in frame and (hydrogen := is_hydrogen(frame)).any():
         notes.append(f"H2 is a reference and is not fitted: row {', '.join(map(str, frame.index[hydrogen].unique()))}.")
         frame = frame[~hydrogen]

@@ -26,6 +26,9 @@ _MARKS = {"tablenotemark": "{", "tablefootmark": "{", "tnote": "{", "footnotemar
 _WRAPPERS = dict.fromkeys("colhead textbf textit emph mbox texttt num makecell shortstack".split(), "[{")
 _WRAPPERS |= {"multicolumn": "{{{", "multirow": "{[{[{"}
 _MOST_SPANNED = 99
+_GROUP = r"(?:[^{}]|\{[^{}]*\})*"
+_REPEATED = re.compile(rf"\*\{{(?P<count>\d+)\}}\{{(?P<columns>{_GROUP})\}}")
+_LAYOUT_PIECE = re.compile(rf"@\{{(?P<between>{_GROUP})\}}|\{{{_GROUP}\}}|\[.*?\]|(?P<column>[A-Za-z])")
 
 _OPENING = re.compile(rf"\\begin\{{(?:{'|'.join(map(re.escape, _TABLES))})\}}")
 # Comments, and the two arguments that pylatexenc cannot tell from text: \cmidrule(lr) and \\[2pt].
@@ -55,7 +58,10 @@ def split_latex(text: str) -> dict[str, tuple[list[Line], list[Skipped]]]:
         # Notes lie in the table environment round this one, or if there is none, anywhere in the file.
         before, after = text[:start].rpartition(r"\begin{table")[2], text[end:].partition(r"\end{table}")[0]
         within = [node.latex_verbatim() for node in table.nodelist if _macro(node) in _NOTES]
-        tables[f"line {number}"] = list(_lines(table.nodelist, walker)), list(_notes([before, *within, after], number))
+        tables[f"line {number}"] = (
+            list(_joined(_lines(table.nodelist, walker), _argument(table, -1))),
+            list(_notes([before, *within, after], number)),
+        )
     if not tables:
         raise ValueError("The only LaTeX table is commented out.")
     return tables
@@ -114,6 +120,24 @@ def _lines(nodes: list[Any], walker: latexwalker.LatexWalker) -> Iterator[Line]:
         if first:
             indent = len(first.latex_verbatim()) - len(first.latex_verbatim().lstrip())
             yield Line(walker.pos_to_lineno_colno(first.pos + indent)[0], cells)
+
+
+def _joined(lines: Iterator[Line], layout: str) -> Iterator[Line]:
+    """Join the cells of a number that is split over two columns, as in r@{.}l, with what is set between them."""
+    layout = _REPEATED.sub(lambda one: one["columns"] * min(int(one["count"]), _MOST_SPANNED), layout)
+    joints, column = {}, 0
+    for piece in _LAYOUT_PIECE.finditer(layout):
+        column += bool(piece["column"])
+        if re.search(
+            r"[.,±×]|\\pm|\\times", re.sub(r"\\[,;]|\\h\w+\*?\{.*?\}|\\extracolsep.*", "", piece["between"] or "")
+        ):
+            joints[column] = piece["between"]
+    for number, cells in lines:
+        for column in sorted(joints, reverse=True):
+            if 0 < column < len(cells):
+                second = cells.pop(column)
+                cells[column - 1] += second and joints[column] + second
+        yield Line(number, cells)
 
 
 def _span(cell: list[Any], macro: str) -> int:

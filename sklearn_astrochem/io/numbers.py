@@ -18,10 +18,12 @@ _SYMBOLS = [
     for pattern, replacement in [
         (r"\\cdots", "..."), (r"\\textsuperscript", "^"),
         (r"[−–—]", "-"), (r"\+/?-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
-        (r"[≤≲⩽]|<=|<~|\\(?:lesssim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
-        (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),
+        (r"[≤≲⩽]|<=|<~|\\(?:lesssim|lsim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
+        (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|gsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),
         (r"\\(?:simeq|sim|approx)|[∼≈≃]", "~"),
         (r"\\(?:mathrm|mathbf|mathit|textrm|text|rm|bf|ce)(?![a-z]) ?", ""),
+        # A thin space may stand for the multiplication, and text from a PDF has lost the height of its exponents.
+        (r"(?<=[\d)])\\[,;](?=10\^)", "x"), (r"(x ?|\((?=10\d\d ?cm))10([12]\d)(?![\d.])", r"\g<1>10^\2"),
         (r"[${}]|\\[,;!]", ""), (r"\\ ", " "),
     ]
 ]  # fmt: skip
@@ -32,6 +34,7 @@ _MARKS = re.compile(
     r"|(?P<signs>[†‡§ᵃᵇᶜᵈᵉᶠᵍ]+)"
 )
 _FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed|\$?\d ?\$?(?:σ|\\?sigma)\$?)\)|fixed|\*)$", re.IGNORECASE)
+_SIGMAS = re.compile(r"(?:σ|sigma)\$?\)$", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[(?P<square>[^\[\]]*)\]|\((?P<round>[^()]*)\)")
 _DECIMAL = r"(?:\d+\.?\d*|\.\d+)"
 _PLAIN_NUMBER = re.compile(r"(?:\d+|\d+\.(?!\d{3}$)\d*)(?:[eE][+-]?\d{1,2})?")
@@ -122,6 +125,8 @@ def read_number(
     if _PLAIN_NUMBER.fullmatch(cell):
         return Number(float(cell))
     text = plain(_FIXED.sub("", without_marks(cell))).removeprefix("'")
+    if _SIGMAS.search(without_marks(cell)) and not re.search(r"[<>±]|\d\(|\^\+", text):
+        raise NumberError("has a σ but no error, so it may be a limit; write that as <1e12")
     if held_fixed := _BRACKETED.fullmatch(text):
         text = held_fixed["square"] or held_fixed["round"] or ""
     if text in MISSING:

@@ -39,6 +39,11 @@ _DOUBTS = [
         re.compile(r"^(?:ortho|para)$"),
     ),
 ]
+# A column of two codes may say which rows are limits, unless its header says that it is about something else.
+_STATUS = r".*(?:status|result|outcome)"
+_OTHER_CODES = (
+    r".*(?:ref|note|comment|band|telescope|method|qual|blend|cat|database|flag|state|spin|sym|conformer|fix).*|f"
+)
 _PARTS = ({"a", "e"}, {"o", "p"})
 
 
@@ -76,6 +81,11 @@ def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_v
         raise _doubt(
             header, written, words.get("e") or words["p"], "seems to name spin states, which are read only from labels"
         )
+    codes = {plain(cell): cell for cell in written[is_value].unique()}
+    is_coded = header.matches(_STATUS) or all(re.fullmatch(r"[a-z]{0,2}|[?+x✓✗-]", code) for code in codes)
+    is_explained = header.matches(_OTHER_CODES) or "limit" in cells.options.columns
+    if len(codes) == 2 and is_coded and not is_explained:
+        raise _doubt(header, written, list(codes.values())[1], "splits the rows in two, so it may mark limits")
     if "vibrational_state" not in {*frame, *cells.options.columns} and not is_numeric:
         for cell in written.unique():
             if any(map(int, re.findall(VIBRATION, cell[:80]))) and not re.search(r"=\s*\d+\.\d|km", cell):

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.catalogue.comparing import either_way, labels_to_smiles, proves_smiles
+from sklearn_astrochem.catalogue.comparing import either_way, proves_smiles
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.density import read_density
 from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, unit_factor
@@ -15,6 +15,7 @@ from sklearn_astrochem.io.notes import refuse_notes
 from sklearn_astrochem.io.numbers import MISSING, plain, without_marks
 from sklearn_astrochem.io.qualifiers import refuse_qualifiers
 from sklearn_astrochem.io.states import VIBRATION, vibration_of
+from sklearn_astrochem.io.strangers import believable_smiles
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
 from sklearn_astrochem.table.limits import DETECTION, FLAGS, is_limit_header, limits_in
@@ -41,7 +42,7 @@ def standard_columns(cells: ColumnParser) -> pd.DataFrame:
     _check_places(cells, texts)
     values: dict[str, object] = {name: column.replace("", None) for name, column in texts.items()}
     if "smiles" not in cells and "selfies" not in cells:
-        smiles = labels_to_smiles(texts["species"].tolist(), cells.options.catalogue)
+        smiles = believable_smiles(texts["species"].tolist(), cells.options.catalogue)
         values = {"species": values["species"], "smiles": smiles} | values
     values |= {
         name: _physical(cells, name)

@@ -1,4 +1,4 @@
-"""Split a table with a column for each source or position into one table for each."""
+"""Split a table with a column for each source, position or molecule into one table for each."""
 
 import re
 from collections import defaultdict
@@ -6,11 +6,13 @@ from collections import defaultdict
 import pandas as pd
 
 from sklearn_astrochem._tables import row_error
+from sklearn_astrochem.catalogue.comparing import labels_to_smiles
 from sklearn_astrochem.io.cells import each_distinct
 from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, Header, standard_name, unit_factor
 from sklearn_astrochem.io.numbers import MISSING, NumberError, decimal_mark, plain, read_number, without_marks
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.raw import RawTable
+from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.columns import CONDITIONS, ERROR
 
 _PER_PLACE = (*VALUE_COLUMNS, *CONDITIONS, ERROR, "limit")
@@ -23,16 +25,23 @@ _OTHER_QUANTITY = (
     r"mean|average|median|sum|ratio|nh2?|ncrit|freq\w*|nu|ν|e(?:u|up|upper)|tau|refs?|references?|notes?|no"
 )
 _ERROR = r"\w*(?:err|error|unc|sigma)|e"
+_ABOUT_A_MOLECULE = re.compile(r"(?:e|err|(?P<limit>l))_(?P<first>.+)|(?P<second>.+?)[_ ](?:err|error|unc)")
 _PLACE_AND_UNIT = re.compile(r"^(.*?)\s*([(\[].*(?:m|10|Hz|K\W|%).*)?$", re.DOTALL)
 _LEAST_PLAUSIBLE, _MOST_PLAUSIBLE = 1e8, 1e25
 
 
 def split_places(raw: RawTable, options: Options) -> list[RawTable]:
     """Return the table itself if it is not wide, and otherwise one for each place, without its empty cells."""
-    columns = _columns_by_place(raw, options)
+    names = {*map(standard_name, raw.headers), *options.columns}
+    if names.isdisjoint(MOLECULE_COLUMNS) and not names.isdisjoint(["source", "environment"]):
+        columns, kind = _columns_by_molecule(raw, options), "species"
+    else:
+        columns, kind = (
+            _columns_by_place(raw, options),
+            options.wide or ("environment" if "source" in map(standard_name, raw.headers) else "source"),
+        )
     if not columns:
         return [raw]
-    kind = options.wide or ("environment" if "source" in map(standard_name, raw.headers) else "source")
     taken = {position for own in columns.values() for position in own}
     shared = [position for position in range(len(raw.headers)) if position not in taken]
     tables, has_value = [], pd.Series(False, raw.cells.index)
@@ -49,6 +58,43 @@ def split_places(raw: RawTable, options: Options) -> list[RawTable]:
             "Every row needs a value.", [(row, " ".join(cells).strip(), "has none") for row, cells in empty]
         )
     return [table for table in tables if len(table.cells)]
+
+
+def stack_halves(raw: RawTable) -> RawTable:
+    """Put the right half of a table under the left, if it repeats the headers for other molecules."""
+    width = len(raw.headers) // 2
+    labels = [at for at, text in enumerate(raw.headers[:width]) if standard_name(text) in MOLECULE_COLUMNS]
+    if not labels or raw.headers[:width] != raw.headers[width:]:
+        return raw
+    left, right = (raw.cells.iloc[:, start : start + width].set_axis(range(width), axis=1) for start in (0, width))
+    right = right[(right != "").any(axis=1)]
+    # Halves with a molecule in common are two sources, or two measurements.
+    is_one_list = set(left[labels[0]]).isdisjoint(right[labels[0]])
+    return raw._replace(headers=raw.headers[:width], cells=pd.concat([left, right])) if is_one_list else raw
+
+
+def _columns_by_molecule(raw: RawTable, options: Options) -> dict[str, dict[int, str]]:
+    """Do as `_columns_by_place` for a sample, which has a row for each source and columns for each molecule."""
+    found: dict[str, dict[int, str]] = defaultdict(dict)
+    for position, text in enumerate(raw.headers):
+        if text in (*options.ignore, *options.columns.values()):
+            continue
+        label, rest = _split(text)
+        header, (bare, unit) = Header.read(position, text), _PLACE_AND_UNIT.findall(without_marks(text))[0]
+        if not label and (about := _ABOUT_A_MOLECULE.fullmatch(bare)) and (about["first"] or about["second"]) in found:
+            label, rest = about["first"] or about["second"], "limit" if about["limit"] else f"N_err {unit}".strip()
+        elif not label and header.matches(_ERROR) and (before := [one for one in found if position - 1 in found[one]]):
+            label, rest = before[0], f"N_err {header.unit}".strip()
+        elif not (label or standard_name(text)):
+            (smiles,) = labels_to_smiles([bare], options.catalogue)
+            is_known = isinstance(smiles, str) and Species.from_smiles(smiles).flat in options.catalogue.flat_entries
+            if is_known or any(_is_density(cell, is_declared=False) for cell in raw.cells[position].unique()):
+                label, rest = bare, f"N {unit}".strip()
+        if label and label != "H2":
+            found[label][position] = rest
+    return {
+        label: own for label, own in found.items() if any(standard_name(one) in VALUE_COLUMNS for one in own.values())
+    }
 
 
 def _columns_by_place(raw: RawTable, options: Options) -> dict[str, dict[int, str]]:

@@ -13,6 +13,10 @@ from sklearn_astrochem.molecules.identity import identify_all
 from sklearn_astrochem.molecules.parsing import NOTATIONS, parse, quiet_rdkit
 from sklearn_astrochem.molecules.species import Species
 
+_LABEL_HEADERS = ("species", "formula", "molecule", "molecules", "mol", "label", "name")
+# Text with a bond or a square bracket is SMILES.
+_MAY_BE_A_LABEL = r"[^=#\[\]]*"
+
 
 @dataclass(frozen=True)
 class Molecules:
@@ -132,6 +136,11 @@ def molecule_column(X: Any, notation: str | None = None, default: str = "smiles"
     if X.dtype == object and any(isinstance(item, bytes) for item in X.array[:100]):
         X = X.map(lambda item: item.decode(errors="replace") if isinstance(item, bytes) else item)
     named = str(X.name).strip().lower()
+    if named in _LABEL_HEADERS and not notation and len(X) and X.astype(str).str.fullmatch(_MAY_BE_A_LABEL).all():
+        raise ValueError(
+            f"The column {X.name!r} may hold labels, and as SMILES, CO is methanol. If they are SMILES, call it "
+            "'smiles'. Otherwise get their structures from resolve_labels or read_inventory."
+        )
     if notation and named in NOTATIONS and named != notation:
         raise ValueError(f"notation={notation!r} contradicts the column's name, {X.name!r}.")
     return X, notation or (named if named in NOTATIONS else default)

@@ -25,7 +25,15 @@ _MARKUP = [
     (r"\\Sigma|\\Pi", "Σ"),
     (r"<sup>(.*?)</sup>|\\textsuperscript\{(.*?)\}", r"^{\1\2}"),
     (r"<sub>(.*?)</sub>|\\textsubscript\{(.*?)\}", r"_{\1\2}"),
-    (r"</?[ib]>|\\(?:math|text)(?:rm|it|bf)\b|\\(?:rm|it|text|ce|ch|chem|emph|mbox|ensuremath)\b|\\[,!;]", ""),
+    (r"(?<=[A-Za-z)])_(\d+)_", r"\1"),  # CDS closes its subscripts and superscripts: CH_3_OH, H^13^CO^+^.
+    (r"\^(\d+)\^(?=[A-Z])|\^([+-])\^", r"^\1\2"),
+    (r"(?<![A-Za-z])Me(?=[A-Z])", "CH3"),
+    (r"(?<![A-Za-z])Et(?=[A-Z])", "C2H5"),
+    (r" ?\((?:J ?= ?)?\d+ ?- ?\d+\)$", ""),  # The line that was observed, as in CO (1-0).
+    (
+        r"</?(?:[ib]|font)(?: [^<>]*)?>|\\(?:math|text)(?:rm|it|bf)\b|\\(?:rm|it|text|ce|ch|chem|emph|mbox|ensuremath)\b|\\[,!;]",
+        "",
+    ),
     (r"\\ |~", " "),
     (r"_\{(\d+)\}|\$_(\d+)\$", r"\1\2"),
     (r"[${}]", ""),

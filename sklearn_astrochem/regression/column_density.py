@@ -25,11 +25,13 @@ from sklearn_astrochem.table.checked import CheckedTable, read_table
 from sklearn_astrochem.table.limits import NAMES
 from sklearn_astrochem.table.target import read_target
 
-MAX_ROWS, MAX_SOURCES, MAX_JOINT_ROWS = 8_000, 50, 5_000
+# A source's rows, and the species that sources share, each take a dense matrix.
+MAX_ROWS, MAX_SOURCES, MAX_DENSE, MAX_JOINT_ROWS = 40_000, 2_000, 8_000, 5_000
+_LARGER = "For more, use make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
 # A row of H2 above this log column density is the bulk of the gas.
 _LEAST_HYDROGEN = 18
 # Rows predicted at a time, which bounds the memory of a prediction.
-_PART_ROWS, _PART_ENTRIES = 2_000, 2_000_000
+_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 2_000, 2_000_000
 # So many rows are as much work as one new molecule.
 _ROWS_TO_A_MOLECULE = 8
 
@@ -40,7 +42,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     A hierarchy of Gaussian processes (Rasmussen & Williams 2006), in which your sources stand beside the atlas's.
     It learns from upper limits, and from the molecules that a full inventory lacks, so a prediction is the mean
     over all outcomes of a search. It needs no tuning, and uses whichever of the standard columns the table has,
-    including ``source``, ``kind`` and ``log_column_density_error``. It fits up to 8,000 rows from up to 50 sources.
+    including ``source``, ``kind`` and ``log_column_density_error``. It fits up to 40,000 rows from up to
+    2,000 sources, with up to 8,000 rows in any one.
 
     Parameters
     ----------
@@ -271,16 +274,17 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     def _fittable_table(self, X: Any, y: Any) -> CheckedTable:
         if np.ndim(y) and len(y) > MAX_ROWS:
-            raise ValueError(
-                f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. For more, use "
-                "make_pipeline(PhysicalFeatureUnion(), BootstrapEnsembleRegressor())."
-            )
+            raise ValueError(f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. {_LARGER}")
         table = self._training_table(X, y)
         values, sides = read_target(y, len(table))
         if sides.all():
             raise ValueError("Every row is a limit, and at least one detection is needed.")
         if (n_sources := len(self.sites_.sources)) > MAX_SOURCES:
             raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
+        if max(np.bincount(self.inventory_.source).max(), len(self.inventory_.species)) > MAX_DENSE:
+            raise ValueError(
+                f"ColumnDensityRegressor fits up to {MAX_DENSE} rows of a source, and as many species. {_LARGER}"
+            )
         is_bulk = (values > _LEAST_HYDROGEN) & [one.formula == "H2" for one in table.molecules.per_row()]
         refuse_rows(is_bulk, table.labels(), "H2 is a reference, and no molecule to fit.", "has to be left out")
         return table
@@ -295,7 +299,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         """Check all of a query, then split it into parts that keep the rows of a molecule together."""
         self.sites_.locate(table.frame, required=False)
         order = np.argsort(table.molecules.codes, kind="stable")
-        size = min(_PART_ROWS, _PART_ENTRIES // len(self._model.known.values))
+        size = min(_PART_ROWS, max(_LEAST_PART_ROWS, _PART_ENTRIES // len(self._model.known.values)))
         return [order[start : start + size] for start in range(0, len(order), size)]
 
     def _training_frame(self) -> pd.DataFrame:

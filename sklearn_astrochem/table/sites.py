@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -97,17 +98,26 @@ class Sites:
         return list(dict.fromkeys(found))
 
     def _matches(self, source: str, environment: str) -> list[int]:
-        matches = list(range(len(self.pairs)))
+        matches: Sequence[int] = range(len(self.pairs))
         for part, (kind, name) in enumerate([("source", source), ("environment", environment)]):
-            is_used = any(pair[part] for pair in self.pairs)
+            is_used = any(self._by_name[part])
             if kind == "source" and name not in ("", NEW) and not is_used:
                 raise LookupError(name, "is not known, since the inventory names no source")
             if name and is_used:
-                matches = [site for site in matches if place_key(self.pairs[site][part]) == place_key(name)]
+                matches = [site for site in self._by_name[part].get(place_key(name), []) if site in matches]
                 if not matches:
                     known = f", which are {self.sources}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
-        return matches
+        return list(matches)
+
+    @cached_property
+    def _by_name(self) -> list[dict[str, list[int]]]:
+        """The sites of each source, and those of each environment."""
+        found: list[dict[str, list[int]]] = [{}, {}]
+        for site, pair in enumerate(self.pairs):
+            for sites, name in zip(found, pair, strict=True):
+                sites.setdefault(place_key(name), []).append(site)
+        return found
 
     def _is_new(self, name: str, known: list[str]) -> bool:
         is_allowed = name == NEW or place_key(name) in self.expected
@@ -140,6 +150,7 @@ class Sites:
         return matches[0], self.sources.index(sources.pop())
 
 
+@lru_cache(maxsize=16_384)
 def place_key(name: str) -> str:
     """Return what all spellings of one place share."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")

@@ -53,6 +53,7 @@ SECTIONS = {
         [Row("Orion KL", ("fit", 0))],
         *([Row(f"{rows} rows", ("fit", rows))] for rows in (1000, 5000, 8000)),
         [Row("5000 rows, 30% limits", ("fit", 5000, 0.3))],
+        [Row(f"{count} sources of 15 molecules", ("sample", count), count) for count in (100, 1000)],
     ],
     "screen": [
         [Row(f"{rows} rows, {how}", ("screen", rows, how), rows) for rows in (10**5, 10**6)]

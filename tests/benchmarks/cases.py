@@ -114,6 +114,12 @@ def fit(rows, limit_fraction=0):
     return partial(sa.ColumnDensityRegressor().fit, *data)
 
 
+def sample(n_sources):
+    """Fit a sample of sources with 15 molecules each, a fifth of them limits."""
+    X, y = make_inventory(15, n_sources=n_sources, limit_fraction=0.2, random_state=0, return_X_y=True)
+    return partial(sa.ColumnDensityRegressor().fit, X, y)
+
+
 def screen(rows, how):
     """Predict with error bars; there are ten rows to a molecule, in five environments and two states."""
     X, y = orion()

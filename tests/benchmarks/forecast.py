@@ -69,6 +69,6 @@ if __name__ == "__main__":
             sa.SurveyLimitRegressor(paper, prior=atlas_of_2020()), limits=False
         ),
     }
-    print(pd.DataFrame({name: chance_scores(*pair) for name, pair in outcomes.items()}).T.round(3))
+    print(pd.DataFrame({name: chance_scores(*pair) for name, pair in outcomes.items()}).T.round(3).to_string())
     trials = pd.concat(eight_row_trials(), ignore_index=True)
     print(pd.DataFrame({name: scores(rows) for name, rows in trials.groupby("model")}).T.round(3))

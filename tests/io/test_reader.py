@@ -306,7 +306,7 @@ def test_numbers(cell, value, error, side):
     assert read_number(cell, parentheses="exponent") == pytest.approx((value, error or math.nan, side), nan_ok=True)
 
 
-@pytest.mark.parametrize("cell", ["3e12-1e12", "1 2", "3.2x1013", "1.2.3", "inf", "1e999", "1e5e5", "about 3"])
+@pytest.mark.parametrize("cell", ["3e12-1e12", "1 2", "3.2x103", "1.2.3", "inf", "1e999", "1e5e5", "about 3"])
 def test_not_numbers(cell):
     with pytest.raises(NumberError):
         read_number(cell)

@@ -121,11 +121,12 @@ def test_tiny_and_constant_inventories(smiles):
         (["CO", "CN"], [13, np.nan], "row 1"),
         (["CO", "CN"], [13], "one y for each"),
         ([], [], "empty"),
-        (["junk"] * 8001, [13] * 8001, "up to 8000 rows.*BootstrapEnsembleRegressor"),
+        (["junk"] * 40001, [13] * 40001, "up to 40000 rows.*BootstrapEnsembleRegressor"),
+        (["CO"] * 8001, [13] * 8001, "up to 8000 rows of a source"),
         (query("CO"), with_limits([13], ["upper"]), "one detection"),
         (query("CO", limit=True), [13], "limit column"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_refusals(X, y, message):
     with pytest.raises(ValueError, match=message):

@@ -1,0 +1,48 @@
+"""Labels in an inventory that give a molecule outside the catalogue, which are more often slips than discoveries."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from sklearn_astrochem.catalogue.comparing import labels_to_smiles
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.molecules import Species, Unreadable, read_molecules
+from sklearn_astrochem.molecules.descriptors import count_of
+
+_RAISED_DIGIT_AT_END = re.compile(r"[A-Za-z][⁰¹²³⁴-⁹]+$")
+
+
+def believable_smiles(labels: Sequence[str], catalogue: Catalogue) -> list[str | Unreadable]:
+    """Return the SMILES for each label, or a stand-in that says why it cannot be trusted."""
+    found = dict(zip(labels, labels_to_smiles(labels, catalogue), strict=True))
+    for label, smiles in found.items():
+        if isinstance(smiles, str) and (doubt := _doubt(label, smiles, catalogue)):
+            found[label] = Unreadable(label, doubt)
+    return [found[label] for label in labels]
+
+
+def strangers(frame: pd.DataFrame, catalogue: Catalogue) -> list[str]:
+    """Say what each label was taken for that gives a molecule outside the catalogue."""
+    rows = frame[frame["smiles"].map(lambda one: isinstance(one, str))].drop_duplicates("species")
+    species = read_molecules(rows["smiles"]).per_row()
+    pairs = zip(rows["species"], rows["smiles"], species, strict=True)
+    return [
+        f"{label} is read as {smiles}, which is not in the catalogue."
+        for label, smiles, one in pairs
+        if one.flat not in catalogue.flat_entries
+    ]
+
+
+def _doubt(label: str, smiles: str, catalogue: Catalogue) -> str:
+    if _RAISED_DIGIT_AT_END.search(label):
+        return "ends in a raised digit, which may be a footnote's mark or a count of atoms; take it off, or lower it"
+    species = Species.from_smiles(smiles).flat
+    is_unlikely = count_of(species, "metals") or count_of(species, "unpaired")
+    if species in catalogue.flat_entries or species.atoms.total() == 1 or not is_unlikely:
+        return ""
+    isomers = ", ".join(entry.label for entry in catalogue.isomers.get(species.formula, [])[:6])
+    hint = f"; the known isomers are {isomers}" if isomers else ""
+    return (
+        f"would be {smiles}, an uncatalogued radical, carbene or metal compound{hint}. If it is meant, give its SMILES"
+    )
