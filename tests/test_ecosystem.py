@@ -154,6 +154,8 @@ def test_worker_processes_give_the_serial_results(serial):
 
 # A killed worker's sockets are closed by the garbage collector.
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+# A fitted model is over Dask's 10 MB. As an error, its advice on that would hang the thread that submits the work.
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 @pytest.mark.parametrize("kill", [False, True])
 def test_dask_gives_the_serial_results(serial, kill):
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50)

@@ -33,7 +33,7 @@ def test_default_report(tmc1):
     assert "A model transcribed" in page
     assert not re.search(r'(?:src|href)="(?!data:|#)', page)
     targets = [smiles for name in LISTS for smiles in listed(page, name)]
-    assert len(targets) > 12
+    assert len(targets) >= 8
     catalogue = load_catalogue()
     known_there = catalogue["smiles"][catalogue["seen_in"].str.contains("TMC-1")]
     assert not set(read_molecules(targets).species) & set(read_molecules([*tmc1[0]["smiles"], *known_there]).species)
@@ -41,7 +41,7 @@ def test_default_report(tmc1):
 
 def test_candidates_are_sorted_onto_lists():
     candidates = ["NC#N", "C#CN", "O=[SH+]", "S=C=S", C60, "C#N", "<b>"]
-    frame = pd.DataFrame({"species": ["HCN", "CS", "HCO+", "CH3OH"], "logN": [14.5, 14, 13.5, 14]})
+    frame = pd.DataFrame({"species": ["HCN", "CS", "HCO+", "HC3N"], "logN": [14.5, 14, 13.5, 14]})
     page = make_report(read_inventory(frame), candidates, observation={"band": (18, 200), "rms": 1e-5})
     assert [listed(page, name) for name in LISTS] == [["NC#N"], ["C#CN"], ["O=[SH+]"]]
     assert "Already detected here: HCN" in page

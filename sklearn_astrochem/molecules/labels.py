@@ -18,6 +18,7 @@ _PLAIN = re.compile(r"(?:[A-Za-z\d ,;()'+_-]|=(?![A-Z]))*")
 _SUPERSCRIPT_MASS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+(?=[A-Z])")
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴⁵⁶⁷⁸⁹]+[⁺⁻]")
 # Markup, and what replaces it, in order. ^13^ marks a mass number from here on.
+_SHORTHAND = re.compile(r"nu|Me|Et|\d_|\d\)$")
 _MARKUP = [
     (r"[−–‐‑]", "-"),
     (r"[’′]|\^?\{?\\prime\}?", "'"),
@@ -30,10 +31,8 @@ _MARKUP = [
     (r"(?<![A-Za-z])Me(?=[A-Z])", "CH3"),
     (r"(?<![A-Za-z])Et(?=[A-Z])", "C2H5"),
     (r" ?\((?:J ?= ?)?\d+ ?- ?\d+\)$", ""),  # The line that was observed, as in CO (1-0).
-    (
-        r"</?(?:[ib]|font)(?: [^<>]*)?>|\\(?:math|text)(?:rm|it|bf)\b|\\(?:rm|it|text|ce|ch|chem|emph|mbox|ensuremath)\b|\\[,!;]",
-        "",
-    ),
+    (r"</?(?:[ib]|font)(?: [^<>]*)?>", ""),
+    (r"\\(?:math|text)(?:rm|it|bf)\b|\\(?:rm|it|text|ce|ch|chem|emph|mbox|ensuremath)\b|\\[,!;]", ""),
     (r"\\ |~", " "),
     (r"_\{(\d+)\}|\$_(\d+)\$", r"\1\2"),
     (r"[${}]", ""),
@@ -193,7 +192,7 @@ def _merged(singles: tuple[Token, ...], written: tuple[Token, ...]) -> tuple[Tok
 
 def without_markup(text: str) -> str:
     """Rewrite LaTeX, HTML and Unicode in plain characters."""
-    if _PLAIN.fullmatch(text) and "nu" not in text:
+    if _PLAIN.fullmatch(text) and not _SHORTHAND.search(text):
         return " ".join(text.split())
     text = _SUPERSCRIPTS.sub(r"^\g<0>", _SUPERSCRIPT_MASS.sub(r"^\g<0>", text))
     text = unicodedata.normalize("NFKC", text).strip()

@@ -294,8 +294,7 @@ class Planner:
             observation.describe(),
             proposal.note,
             self.survey.describe(site),
-            cautions(self._setting(site), observation)
-            or shallower_than_table(self.known, site, observation, self.survey.constants),
+            cautions(self._setting(site), observation) or shallower_than_table(self.survey, site, observation),
             "" if is_sparse else "The spectrum is crowded, so confusion limits the search, and lines are not stacked.",
             f"Expected detections: {expected['known']:.1f} known in space, "
             f"{expected['new']:.1f} new and in CDMS or JPL, "

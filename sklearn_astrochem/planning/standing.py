@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_astrochem.atlas.assumptions import FAINT_QUANTILE, SELECTION
-from sklearn_astrochem.atlas.censoring import margins
-from sklearn_astrochem.atlas.constants import Constants
+from sklearn_astrochem._tables import rounded
+from sklearn_astrochem.atlas.assumptions import SELECTION
+from sklearn_astrochem.atlas.censoring import detection_limits
 from sklearn_astrochem.atlas.store import Atlas
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
@@ -17,8 +17,8 @@ from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.limits import NAMES, UPPER
 from sklearn_astrochem.table.sightings import Sightings
 
-# In dex.
-_CLEARLY = 0.2
+# A survey is clearly deeper by so many dex.
+_CLEARLY = 0.1
 
 
 def standing(species: list[Species], known: Sightings, sites: list[int], survey: Survey) -> dict[str, Any]:
@@ -82,13 +82,12 @@ def limits_in_source(atlas: Atlas, source: str) -> dict[Species, tuple[float, st
     return {one: (row.log_column_density, row.reference) for one, row in zip(species, rows, strict=True)}
 
 
-def shallower_than_table(known: Sightings, site: int, observation: Observation, constants: Constants) -> str:
-    """Say if the faint detections in the table are already beyond an observation's reach."""
-    found = margins(known, site, observation)
-    found = found[np.isfinite(found)]
-    if (
-        len(found) < SELECTION
-        or (short := constants.margin - np.quantile(found, FAINT_QUANTILE) - constants.offset) < _CLEARLY
-    ):
+def shallower_than_table(survey: Survey, site: int, observation: Observation) -> str:
+    """Say if a table's own survey is deeper than an observation, for a typical one of its detections."""
+    species, own = list(survey.sightings.measured_at(site)), survey.observation(site)
+    if own is None or len(species) < SELECTION:
         return ""
-    return f"{DEEPER_DATA} the table reaches {10**short:.1f} times fainter."
+    planned, reached = (detection_limits(species, one)[0] for one in (observation, own))
+    is_seen = np.isfinite(planned) & np.isfinite(reached)
+    short = survey.constants.margin + np.median(planned[is_seen] - reached[is_seen]) if is_seen.any() else 0
+    return f"{DEEPER_DATA} the table reaches {rounded(10**short)} times fainter." if short > _CLEARLY else ""

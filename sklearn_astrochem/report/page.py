@@ -18,7 +18,7 @@ from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri, render
 from sklearn_astrochem.report.table import as_data
-from sklearn_astrochem.report.targets import Section, sections_of, shortlist
+from sklearn_astrochem.report.targets import LEAST_CHANCE, Section, sections_of, shortlist
 from sklearn_astrochem.report.track_record import load_track_record
 from sklearn_astrochem.report.verdict import LEAST_FAMILIES, Trial, run_trial
 from sklearn_astrochem.spectra import Observation
@@ -90,6 +90,7 @@ def make_report(
             least_families=LEAST_FAMILIES,
             track_record=load_track_record(),
             headings=LISTS,
+            least_chance=LEAST_CHANCE,
             sections=sections,
             counts={"candidates": len(molecules), "planned": len(planned)},
             is_proposed=candidates is None,

@@ -16,7 +16,7 @@ from sklearn_astrochem.spectra import Observation
 _MOST_ROWS, _FEWEST_CANDIDATES = 30_000, 100
 # So many environments, those with most detections, have pictures; each of their lists is longer than the others'.
 _ILLUSTRATED, _LONG, _SHORT = 7, 8, 3
-_LEAST_CHANCE = 0.005
+LEAST_CHANCE = 0.005
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,13 @@ def sections_of(plan: pd.DataFrame, planner: Planner, proposals: dict[int, Propo
     """Split a plan by environment, the best observed first."""
     sites, places = planner.known.sites, planner.known.sites.frame()
     # A target needs a line, and a prediction that the table can speak for.
-    targets = plan[(plan["p_detect"] >= _LEAST_CHANCE) & (plan["snr"] > 0) & ~plan["outside_domain"]]
+    targets = plan[(plan["snr"] > 0) & ~plan["outside_domain"]]
     notes, sections = dict(zip(proposals, plan.attrs["notes"], strict=False)), []
     targets.attrs = {}
     for position, site in enumerate(_by_detections(planner, proposals)):
         name, is_illustrated, observation = sites.names[site], position < _ILLUSTRATED, proposals[site].observation
         own = targets[(targets[places.columns] == places.iloc[site]).all(axis=1)]
-        lists = {key: own[own["list"] == key].head(_LONG if is_illustrated else _SHORT) for key in LISTS}
+        lists = {key: _best(own[own["list"] == key], _LONG if is_illustrated else _SHORT) for key in LISTS}
         tops = [rows.iloc[0] for rows in lists.values() if len(rows) and is_illustrated]
         sections.append(
             Section(
@@ -77,6 +77,15 @@ def sections_of(plan: pd.DataFrame, planner: Planner, proposals: dict[int, Propo
             )
         )
     return sections
+
+
+def _best(rows: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Return the likeliest targets, or if none is within reach, half as many of those that come nearest."""
+    within_reach = rows[rows["p_detect"] >= LEAST_CHANCE]
+    if len(within_reach):
+        return within_reach.head(count)
+    shortfall = rows["column_needed"] - rows["prediction"]
+    return rows.loc[shortfall[np.isfinite(shortfall)].nsmallest(count // 2).index]
 
 
 def _by_detections(planner: Planner, proposals: dict[int, Proposal]) -> list[int]:

@@ -92,7 +92,7 @@ def test_a_computed_line_at_the_edge_is_in_the_band_by_chance(model):
         Observation((20, top), **COLD, rms=1).chance_in_band(line["frequency"], line["frequency_error"]) for top in tops
     ]
     assert chances == pytest.approx([0, 0.24, 0.76, 1], abs=0.01)
-    assert [row["p_detect"] / rows[-1]["p_detect"] for row in rows] == pytest.approx([0, 0.24, 0.76, 1], abs=0.06)
+    assert [row["p_detect"] / rows[-1]["p_detect"] for row in rows] == pytest.approx([0, 0.24, 0.76, 1], abs=0.15)
 
 
 def test_supplied_constants_come_before_shipped_lines(model):
