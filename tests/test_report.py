@@ -40,10 +40,10 @@ def test_default_report(tmc1):
 
 
 def test_candidates_are_sorted_onto_lists():
-    candidates = ["NC#N", "C#CN", "O=[SH+]", "S=C=S", C60, "C#N", "<b>"]
+    candidates = ["NC#N", "O[N+]#[C-]", "O=[SH+]", "S=C=S", C60, "C#N", "<b>"]
     frame = pd.DataFrame({"species": ["HCN", "CS", "HCO+", "HC3N"], "logN": [14.5, 14, 13.5, 14]})
     page = make_report(read_inventory(frame), candidates, observation={"band": (18, 200), "rms": 1e-5})
-    assert [listed(page, name) for name in LISTS] == [["NC#N"], ["C#CN"], ["O=[SH+]"]]
+    assert [listed(page, name) for name in LISTS] == [["NC#N"], ["O[N+]#[C-]"], ["O=[SH+]"]]
     assert "Already detected here: HCN" in page
     assert "Row 6: <code>&lt;b&gt;</code> is not valid SMILES" in page
 
