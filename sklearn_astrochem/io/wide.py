@@ -25,7 +25,7 @@ _OTHER_QUANTITY = (
     r"mean|average|median|sum|ratio|nh2?|ncrit|freq\w*|nu|ν|e(?:u|up|upper)|tau|refs?|references?|notes?|no"
 )
 _ERROR = r"\w*(?:err|error|unc|sigma)|e"
-_ABOUT_A_MOLECULE = re.compile(r"(?:e|err|(?P<limit>l))_(?P<first>.+)|(?P<second>.+?)[_ ](?:err|error|unc)")
+_ABOUT_A_MOLECULE = re.compile(r"(?i)(?:e|err|(?P<limit>l))_(?P<first>.+)|(?P<second>.+?)[_ ](?:err|error|unc)")
 _PLACE_AND_UNIT = re.compile(r"^(.*?)\s*([(\[].*(?:m|10|Hz|K\W|%).*)?$", re.DOTALL)
 _LEAST_PLAUSIBLE, _MOST_PLAUSIBLE = 1e8, 1e25
 
@@ -81,7 +81,7 @@ def _columns_by_molecule(raw: RawTable, options: Options) -> dict[str, dict[int,
             continue
         label, rest = _split(text)
         header, (bare, unit) = Header.read(position, text), _PLACE_AND_UNIT.findall(without_marks(text))[0]
-        if not label and (about := _ABOUT_A_MOLECULE.fullmatch(bare)) and (about["first"] or about["second"]) in found:
+        if not label and (about := _ABOUT_A_MOLECULE.fullmatch(bare)):
             label, rest = about["first"] or about["second"], "limit" if about["limit"] else f"N_err {unit}".strip()
         elif not label and header.matches(_ERROR) and (before := [one for one in found if position - 1 in found[one]]):
             label, rest = before[0], f"N_err {header.unit}".strip()

@@ -63,6 +63,7 @@ def test_a_number_split_over_two_latex_columns(read, layout, cells, value):
     "text",
     [
         "Source,Tex,CH3OH,e_CH3OH,HNCO\nA,100,1e17,1e16,...\nB,150,1e16,1e15,<1e13",
+        "Source,Tex,E_CH3OH,CH3OH,l_HNCO,HNCO\nA,100,1e16,1e17,,\nB,150,1e15,1e16,<,1e13",
         "Source,Tex,N(CH3OH),e_N(CH3OH),l_N(HNCO),N(HNCO)\nA,100,1e17,1e16,,\nB,150,1e16,1e15,<,1e13",
     ],
 )
