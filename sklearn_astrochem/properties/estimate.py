@@ -1,5 +1,6 @@
 """The learned estimate of any molecule's properties."""
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,8 @@ from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES, LEARNED, bla
 WEIGHTS_PATH = Path(__file__).with_name("estimate.safetensors")
 # Errors are multiplied by this for elements or sizes that training never saw.
 _UNTRAINED, _LARGEST_TRAINED = 3, 26
+# A methyl polyyne or cyanopolyyne is a symmetric top. A stray dipole across its axis would give it bright false lines.
+_METHYL_ROD = re.compile(r"\[CH3\](?:\[C\]\[C\])*\[C\]\[(?:N|CH)\]|\[(?:N|CH)\]\[C\](?:\[C\]\[C\])*\[CH3\]")
 
 
 @cache
@@ -36,6 +39,8 @@ def estimate(species: Sequence[Species], weights: Mapping[str, Floats] | None = 
             heavier = _rough_inertia(one) / _rough_inertia(one.family)
             for name in CONSTANTS:
                 record[name] /= heavier
+        if not one.charge and _METHYL_ROD.fullmatch(one.parent_skeleton):
+            record["mu_b"] = record["mu_c"] = 0
     return records
 
 

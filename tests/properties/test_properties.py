@@ -131,3 +131,9 @@ def test_observed_conformers_shapes_and_states(data_file):
     assert np.isfinite(table["A"]).tolist() == [True] * 5 + [False] * 2
     # The census has the anti form of vinyl alcohol, with twice the dipole of the syn form that TMC-1 holds.
     assert molecular_properties(["C=CO"])["dipole"].item() < 1.2
+
+
+def test_an_estimated_symmetric_top_has_its_dipole_along_its_axis():
+    table = molecular_properties(["C" + "C#C" * 6 + "C#N", "C" + "C#C" * 7])
+    assert (table["origin"] == "learned").all()
+    assert not table[["mu_b", "mu_c"]].to_numpy().any()
