@@ -59,7 +59,7 @@ def _margin(listed: Sightings, offset: float) -> float:
 def _with_limits_and_slopes(atlas: Atlas, constants: Constants) -> Constants:
     process, known, surveys = atlas_process(atlas, constants)
     tree = process.condition(constants.sizes)
-    mean, variance = process.left_out(tree)
+    _, _, mean, variance = process.left_out(tree)
     # An implied row should lie below its limit, and a detection above it. That takes a source that lists them all.
     site = known.richest_site(known.sites.sources.index(TMC1))
     implied = (known.site == site) & (np.arange(len(known.site)) >= len(atlas.measurements))

@@ -123,6 +123,7 @@ def _package_date() -> float:
 
 
 def _fit(atlas: Atlas, package_date: float = 0) -> AtlasFit:
+    """Do the work of `fit_atlas`. `package_date` is only a part of the cache's key."""
     constants = load_constants()
     if not atlas.measurements:
         nothing = kernel.one_row_each(Chemistry(*np.zeros((len(Chemistry.__annotations__), 0))))

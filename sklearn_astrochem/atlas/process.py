@@ -22,6 +22,15 @@ _STEPS_TO_A_ROUND = 3
 _SETTLED = 0.05
 
 
+class LeftOut(NamedTuple):
+    """The rows' K^-1 y and the diagonal of K^-1, and each row as the others predict it, without its own error."""
+
+    weights: Array
+    precisions: Array
+    means: Array
+    variances: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Process:
     """Rows and their evidence, under functions that the sources share at some `depths`, from the root down.
@@ -56,18 +65,14 @@ class Process:
         tree = Hierarchy([kernel.within(one, self.shared) for one in shared], sources)
         return tree.with_limits(min(LIMIT_ROUNDS, len(sources)))
 
-    def left_out(self, tree: Hierarchy) -> tuple[Array, Array]:
-        """Return the mean and variance of each row as all the others predict it, without its measurement's error."""
-        mean, variance = np.zeros((2, len(self.rows)))
-        for rows, source, leaf, own in zip(
-            self.members.values(), tree.sources, tree.leaves, tree.stand_ins, strict=True
-        ):
-            precision, weights = tree.residual(leaf, source.parent)
-            mean[rows], variance[rows] = (
-                own.values - weights / precision.diagonal(),
-                1 / precision.diagonal() - own.noise,
-            )
-        return mean, variance
+    def left_out(self, tree: Hierarchy) -> LeftOut:
+        """Compare each row with all the others."""
+        weights, precisions, values, noise = np.zeros((4, len(self.rows)))
+        for position, rows in enumerate(self.members.values()):
+            precision, weights[rows] = tree.residual(tree.leaves[position], tree.sources[position].parent)
+            precisions[rows] = precision.diagonal()
+            values[rows], noise[rows] = tree.stand_ins[position]
+        return LeftOut(weights, precisions, values - weights / precisions, 1 / precisions - noise)
 
     def fit_sizes(
         self, start: Sizes, weight: float, steps: int, *, fixed: Collection[str] = (), first: Sizes | None = None

@@ -34,7 +34,7 @@ def forecast_in_sources(atlas: Atlas, species: Species, smiles: str, constants: 
     asked = {"smiles": smiles, "log_column_density": _EMPTY_LIMIT, "limit": NAMES[UPPER]}
     added = [atlas.measurements[np.argmax(listed.site == site)]._replace(**asked) for site in sites]  # type: ignore[arg-type]
     process, known, surveys = atlas_process(replace(atlas, measurements=(*atlas.measurements, *added)), constants)
-    mean, variance = process.left_out(process.condition(constants.sizes))
+    _, _, mean, variance = process.left_out(process.condition(constants.sizes))
     mean += known.values - process.evidence.values
     # The lowest limit at each site is left out, and then applied exactly.
     is_limit = ~known.detected & (known.codes == known.species.index(species))

@@ -5,6 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,10 +58,8 @@ def write_plan(plan: pd.DataFrame, path: str | os.PathLike[str], *, top: int | N
     top : int, optional
         How many rows to write. By default all. LaTeX has a table for each list, by default of 20 rows.
     """
-    if checked_suffix(path) == ".tex":
-        write_whole(Path(path).expanduser(), _plan_as_latex(plan, top or LATEX_ROWS).encode())
-    else:
-        _write(plan.head(top or len(plan)), path, str)
+    rows = plan if checked_suffix(path) == ".tex" else plan.head(top or len(plan))
+    _write(rows, path, partial(_plan_as_latex, top=top or LATEX_ROWS))
 
 
 def write_limits(limits: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -78,9 +77,8 @@ def finite_limits(limits: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Return the rows of `upper_limits` that have a limit, and a sentence that names the others, if there are any."""
     is_finite = np.isfinite(limits["log_column_density"])
     hidden = ", ".join(limits["label"][~is_finite])
-    return limits[
-        is_finite
-    ], hidden and f"No line of these could be seen at any column, so they are left out: {hidden}."
+    note = f"No line of these could be seen at any column, so they are left out: {hidden}." if hidden else ""
+    return limits[is_finite], note
 
 
 def checked_suffix(path: str | os.PathLike[str]) -> str:

@@ -51,11 +51,8 @@ class Posterior:
     def of(cls, process: Process, sizes: dict[str, float]) -> "Posterior":
         """Condition a process that has one shared depth."""
         tree, ((shared_sizes,), own_sizes) = process.condition(sizes), process.split(sizes)
-        (weights, precisions, values, noise), blocks = np.zeros((4, len(process.rows))), []
-        for rows, leaf, stand_ins in zip(process.members.values(), tree.leaves, tree.stand_ins, strict=True):
-            precision, weights[rows] = tree.residual(leaf, ())
-            precisions[rows], values[rows], noise[rows] = precision.diagonal(), *stand_ins
-            blocks.append(_Block(rows, process.rows[rows], leaf.at, leaf.precision))
+        leaves = zip(process.members.values(), tree.leaves, strict=True)
+        blocks = [_Block(rows, process.rows[rows], leaf.at, leaf.precision) for rows, leaf in leaves]
         _, shared_precision, shared_weights = tree.messages[()]
         return cls(
             shared_sizes,
@@ -65,10 +62,7 @@ class Posterior:
             shared_precision,
             shared_weights,
             blocks,
-            weights,
-            precisions,
-            values - weights / precisions,
-            1 / precisions - noise,
+            *process.left_out(tree),
         )
 
     @property
