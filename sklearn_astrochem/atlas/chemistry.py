@@ -38,7 +38,7 @@ _WEAK_DIPOLE, _USUAL_DIPOLE = 0.1, 2
 class Chemistry:
     """What the kernels read of some species. All but the isotopes and `variant` is that of the main isotopologue.
 
-    The last three are empty unless there is an embedder, or a prior from the atlas.
+    The last five are empty unless there is an embedder, a prior from the atlas, or a sample of sources.
     """
 
     trends: Array
@@ -52,7 +52,9 @@ class Chemistry:
     dilution: Array
     embedding: Array
     atlas_links: Array  # the prior covariance with the atlas's families
-    atlas_gains: Array  # those links times what the atlas has learned of them
+    atlas_gains: Array  # those links times the change that the atlas makes to their covariance
+    pattern_links: Array  # the same two, for the molecules that are common in a sample
+    pattern_gains: Array
 
     @classmethod
     def of(
@@ -82,6 +84,8 @@ class Chemistry:
             embedding=empty,
             atlas_links=empty,
             atlas_gains=empty,
+            pattern_links=empty,
+            pattern_gains=empty,
         )
 
     def __len__(self) -> int:

@@ -81,6 +81,14 @@ def _smooth(name: str, length: float) -> Kernel:
     return Kernel(lambda a, b: np.exp(cdist(getattr(a, name), getattr(b, name), "sqeuclidean") / (-2 * length**2)))
 
 
+def _correction(links: str, gains: str) -> Kernel:
+    """Change the other terms' covariance, by a matrix of low rank that need not be positive."""
+    return Kernel(
+        lambda a, b: getattr(a, links) @ getattr(b, gains).T,
+        lambda one: (getattr(one, links) * getattr(one, gains)).sum(axis=1),
+    )
+
+
 def _times(first: Kernel, second: Kernel) -> Kernel:
     return Kernel(lambda a, b: first.between(a, b) * second.between(a, b), lambda a: first.own(a) * second.own(a))
 
@@ -104,9 +112,8 @@ KERNELS = {
     "deuteration": _linear("is_deuterated"),
     "a family's deuteration": _times(_linear("is_deuterated"), _same("family")),
     # What the atlas has learned is taken off the variance that sources share.
-    "learned": Kernel(
-        lambda a, b: -a.atlas_links @ b.atlas_gains.T, lambda one: -(one.atlas_links * one.atlas_gains).sum(axis=1)
-    ),
+    "learned": _correction("atlas_links", "atlas_gains"),
+    "pattern": _correction("pattern_links", "pattern_gains"),
 }
 CHEMISTRY = ("level", "trends", "history", "composition", "fingerprint", "family")
 

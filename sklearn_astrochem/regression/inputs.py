@@ -48,6 +48,9 @@ class InputEncoder:
         self.sites, self.placement, self.embedder = known.sites, placement, embedder
         self.isotope_ratios, fit = dict(isotope_ratios), placement.atlas_fit
         self.prior, self.learned = fit.prior, fit.learned(placement.chances.mean(axis=0))
+        if placement.is_one_kind:
+            spread = np.sqrt(placement.chances[0]) * (self.prior.weights - self.prior.weights @ placement.chances[:1].T)
+            self.learned = self.learned - spread @ spread.T
         # The last source stands for a new one.
         by_source = pd.DataFrame(placement.chances).groupby(known.sites.source_of()).mean().to_numpy()
         self.source_kinds = np.vstack([by_source, by_source.mean(axis=0)])
@@ -86,7 +89,7 @@ class InputEncoder:
         """Describe some species. A user's embedder is shown only so many, since the rest are not the user's."""
         chemistry = Chemistry.of(species, self.placement.record, self.prior.constants.centres, self.isotope_ratios)
         links = self.prior.links(chemistry)
-        chemistry = replace(chemistry, atlas_links=links, atlas_gains=links @ self.learned)
+        chemistry = replace(chemistry, atlas_links=links, atlas_gains=-links @ self.learned)
         if self.embedder is None:
             return chemistry
         vectors = self.embedder.vectors(species[:embedded]) / self.embedding_scale
@@ -100,6 +103,7 @@ class InputEncoder:
     ) -> Inputs:  # fmt: skip
         by_kind = self.prior.means(chemistry, chemistry.atlas_links)[codes]
         mean = (by_kind * chances).sum(axis=1)
+        own_doubt = 0 if self.placement.is_one_kind else np.sqrt(chances)
         # Rows of one site with exactly the same conditions are one velocity component.
         keys = pd.DataFrame(conditions[:, self.is_measured].round(6)).assign(site=site)
         component = pd.util.hash_pandas_object(keys, index=False).astype(float).where(keys.notna().all(axis=1))
@@ -111,7 +115,7 @@ class InputEncoder:
             component=component.to_numpy(),
             conditions=((conditions - self.site_conditions[site]) / self.scatter)[:, self.is_measured],
             is_excited=np.array(is_excited, float)[:, None],
-            kind_spread=np.sqrt(chances) * (by_kind - mean[:, None]),
+            kind_spread=own_doubt * (by_kind - mean[:, None]),
             excess=np.zeros((len(codes), 0)),
         )
         return Inputs(rows, mean, chemistry.dilution[codes])

@@ -6,21 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.atlas import kernel
-from sklearn_astrochem.atlas.assumptions import NEW_KIND, TEMPERATURE_SCATTER, typical
+from sklearn_astrochem.atlas.assumptions import NEW_KIND
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.atlas.identity import copied_sources, kind_named, source_named
-from sklearn_astrochem.atlas.prior import DEPTHS, AtlasFit, fit_atlas
+from sklearn_astrochem.atlas.prior import AtlasFit, fit_atlas
 from sklearn_astrochem.atlas.store import Atlas, Record, as_atlas, record_of
 from sklearn_astrochem.molecules import read_molecules
+from sklearn_astrochem.regression.kinds import kind_chances
 from sklearn_astrochem.table.sightings import Sightings
-
-# So many of a site's species settle its kind.
-_MOST_COMPARED = 100
-_POOLING_ROUNDS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +25,7 @@ class Placement:
     For each source, `matches` has the atlas source of its name, or an empty string. The atlas's rows of those, and of
     the `copies` that an unnamed table repeats, are left out, so that they cannot leak into cross-validation.
     For each site, `chances` has that of each of the prior's `kinds`, and `given` the kind that was declared.
+    A sample `is_one_kind` if its sources are alike, and they then share the doubt about which kind that is.
     """
 
     atlas: Atlas
@@ -38,6 +34,7 @@ class Placement:
     kinds: list[str]
     chances: Array
     given: list[str]
+    is_one_kind: bool
 
     @classmethod
     def fit(cls, prior: Any, sightings: Sightings, isotope_ratios: Mapping[str, float] | None = None) -> "Placement":
@@ -51,18 +48,11 @@ class Placement:
             for kind, source in zip(sightings.kinds, sightings.sites.source_of(), strict=True)
         ]
         fit = fit_atlas(atlas.without_rows([*matches, *copies]))
-        kinds, is_given = fit.prior.kinds, np.array(given) != ""
-        declared = np.array([kind if kind in kinds else NEW_KIND for kind in given])[:, None] == kinds
+        kinds = fit.prior.kinds
+        declared = np.array([kind if kind in ("", *kinds) else NEW_KIND for kind in given])[:, None] == kinds
         chemistry = Chemistry.of(sightings.species, record_of(atlas), fit.prior.constants.centres, isotope_ratios)
-        evidence = _evidence(fit, chemistry, sightings, np.flatnonzero(~is_given))
-        chances = declared.astype(float)
-        chances[~is_given] = 0
-        # The sites of a table tend to be alike, so each one's prior counts the others' kinds as well as the atlas's.
-        for _ in range(_POOLING_ROUNDS):
-            with np.errstate(divide="ignore"):
-                pooled = np.log(fit.prior.shares + (chances.sum(axis=0) - chances[~is_given]).clip(0))
-            chances[~is_given] += (softmax(pooled + evidence, axis=1) - chances[~is_given]) / 2
-        return cls(atlas, matches, copies, kinds, chances / chances.sum(axis=1, keepdims=True), given)
+        chances, is_one_kind = kind_chances(fit, chemistry, sightings, declared)
+        return cls(atlas, matches, copies, kinds, chances, given, is_one_kind)
 
     @property
     def record(self) -> Record:
@@ -91,33 +81,3 @@ def _copies(atlas: Atlas, sightings: Sightings) -> list[str]:
         {"species": pd.Series(sightings.species_of(rows), dtype=object), "value": sightings.values[rows]}
     )
     return copied_sources(published, own)
-
-
-def _evidence(fit: AtlasFit, chemistry: Chemistry, sightings: Sightings, sites: Any) -> Array:
-    """Return the log likelihood of each kind for some sites, from their columns, level and temperatures."""
-    prior, found = fit.prior, np.zeros((len(sites), len(fit.prior.kinds)))
-    first_rows = pd.DataFrame({"site": sightings.site, "code": sightings.codes})[
-        sightings.is_measured
-    ].drop_duplicates()
-    compared = first_rows[first_rows["site"].isin(sites)].groupby("site").head(_MOST_COMPARED)
-    if compared.empty:
-        return found
-    used, compared["code"] = np.unique(compared["code"], return_inverse=True)
-    chemistry = chemistry[used]
-    links = prior.links(chemistry)
-    means, kriging = prior.means(chemistry, links) + chemistry.dilution[:, None], links @ fit.inverse
-    sizes = {name: size for name, size in prior.constants.sizes.items() if kernel.scope_of(name) not in DEPTHS}
-    covariances = (
-        kernel.within(prior.sizes | sizes, kernel.one_row_each(chemistry)) - kriging @ fit.explained @ kriging.T
-    )
-    usual = np.log10([typical(kind).t_ex for kind in prior.kinds])
-    scatter = np.where(np.array(prior.kinds) == NEW_KIND, usual.std(), TEMPERATURE_SCATTER)
-    for site, own in compared.groupby("site"):
-        rows, at = own.index.to_numpy(), own["code"].to_numpy()
-        covariance = covariances[:, at][:, :, at] + np.diag(sightings.errors[rows] ** 2)
-        misses = (sightings.values[rows] - means[at].T)[..., None]
-        misfit = (misses * np.linalg.solve(covariance, misses)).sum(axis=(1, 2)) + np.linalg.slogdet(covariance)[1]
-        if np.isfinite(temperatures := sightings.t_rot[rows]).any():
-            misfit += ((np.log10(np.nanmedian(temperatures)) - usual) / scatter) ** 2 + 2 * np.log(scatter)
-        found[np.searchsorted(sites, site)] = -misfit / 2
-    return found

@@ -14,6 +14,7 @@ from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.likelihood import Evidence
 from sklearn_astrochem.regression.inputs import InputEncoder, Inputs
 from sklearn_astrochem.regression.inspection import part_of
+from sklearn_astrochem.regression.pattern import TERM, Pattern
 from sklearn_astrochem.regression.posterior import Posterior
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.regression.tuning import outlying_families, table_process, tuned_sizes, with_outliers
@@ -43,6 +44,11 @@ class TableModel:
         evidence = Evidence(self.known.values - mean - dilution, variances, self.known.sides, completeness)
         sizes, own = tuned_sizes(rows, evidence, encoder.prior.constants.sizes, is_sample), np.arange(len(table))
         self.prior_means = (mean + dilution)[own]
+        self.pattern = (
+            Pattern.fit(table_process(rows[own], evidence.take(own), is_sample), sizes) if is_sample else None
+        )
+        if self.pattern:
+            rows, sizes = self.pattern.added_to(rows), sizes | {TERM: 1.0}
 
         self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)
         self.left_out = self.prior_means + self.listed.left_out_means, self.listed.left_out_variances
@@ -57,7 +63,8 @@ class TableModel:
     def inputs(self, table: CheckedTable) -> Inputs:
         """Describe the rows of a query."""
         inputs = self.encoder.query(table)
-        return inputs._replace(rows=with_outliers(inputs.rows, self.outliers))
+        rows = self.pattern.added_to(inputs.rows) if self.pattern else inputs.rows
+        return inputs._replace(rows=with_outliers(rows, self.outliers))
 
     def predict(self, table: CheckedTable) -> Array:
         """Return the Gaussian's mean and standard deviation, its variance from isotopes, and the three of the bound.
