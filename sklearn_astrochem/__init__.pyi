@@ -5,6 +5,7 @@ from .features import ConditionImputer, PhysicalFeatureUnion
 from .planning import plan_search, rank_candidates, where_to_search
 from .properties.transformer import MolecularProperties
 from .regression import ColumnDensityRegressor, SurveyLimitRegressor
+from .samples import fill_gaps
 from .spectra.upper_limits import upper_limits
 from .vicgae import VICGAETransformer
 
@@ -18,6 +19,7 @@ __all__ = [
     "PhysicalFeatureUnion",
     "SurveyLimitRegressor",
     "VICGAETransformer",
+    "fill_gaps",
     "plan_search",
     "rank_candidates",
     "resolve_labels",

@@ -7,7 +7,7 @@ import pytest
 from tests.helpers import ROOT
 
 LAYERS = """molecules catalogue table forecasts vicgae properties spectra io datasets atlas features ensemble regression
-model_selection metrics rendering explain planning plotting report cli""".split()
+model_selection metrics rendering explain samples planning plotting report cli""".split()
 # The public home of a later layer's names, which imports them on first use.
 LAZY_HOMES = {"datasets/atlas.py"}
 

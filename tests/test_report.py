@@ -79,7 +79,7 @@ def test_tiny_inventories(smiles):
 def test_shuffled_values_look_clearly_worse():
     X, y = load_tmc1(edition=2021, return_X_y=True)
     real, shuffled = (
-        run_trial(ColumnDensityRegressor(survey=None), X, values, Sightings.of(read_table(X), values)).verdicts[0]
+        run_trial(ColumnDensityRegressor(survey=None), X, values, Sightings.of(read_table(X), values), [0]).verdicts[0]
         for values in (y, pd.Series(np.random.default_rng(0).permutation(y)))
     )
     assert (real.outcome, shuffled.outcome) == ("skill", "no skill")

@@ -14,7 +14,8 @@ _CATALOGS = ".cat files, which come before all other lines"
 _MOLECULE = "a label, a name or SMILES"
 _TELESCOPES = "yebes-q, gbt-k, gbt-ka, iram-3mm, iram-2mm, iram-1mm, or alma-1 and alma-3 to alma-7"
 _FLAGS = {"columns": "--columns NAME=HEADER", "on_mismatch": "--on-mismatch"} | {
-    name: f"--{name}" for name in "names sheet scale decimal parentheses ignore reference wide parts catalogs".split()
+    name: f"--{name}"
+    for name in "names sheet scale decimal parentheses ignore reference wide parts catalogs source".split()
 }
 
 
@@ -93,15 +94,16 @@ def _parser() -> argparse.ArgumentParser:
         "check": "show how a table is read, and its problems; the exit status is 1 if a fit would fail",
         "limits": "give the 3-sigma upper limits that an observation sets, for labels and names",
         "download": "fetch line lists from CDMS and JPL, which are then used by default",
+        "fill": "give every molecule in every source of a sample, as measured, limited or predicted",
         "where": "rank the atlas's sources and the receivers for one molecule",
     }
-    report, plan, predict, explain, check, limits, download, where = (
+    report, plan, predict, explain, check, limits, download, fill, where = (
         commands.add_parser(name, help=words, description=words) for name, words in summaries.items()
     )
     report.add_argument(
         "inventory", metavar="INVENTORY", nargs="?", default="tmc1", help=f"{_INVENTORY} (default: tmc1)"
     )
-    for command in (plan, predict, explain, check):
+    for command in (plan, predict, explain, check, fill):
         command.add_argument("inventory", metavar="INVENTORY", help=_INVENTORY)
     download.add_argument("wanted", metavar="TAG", nargs="+", help="such as 51501, or a molecule's label or name")
     download.set_defaults(add_molecules=None)
@@ -122,22 +124,35 @@ def _parser() -> argparse.ArgumentParser:
     for command in (predict, explain, limits, where):
         for flag, words in [("--label", "labels or names: CO is carbon monoxide"), ("--smiles", "CO is methanol")]:
             command.add_argument(flag, metavar="MOLECULE", nargs="+", action="extend", default=[], help=words)
+    fill.add_argument("--candidates", metavar="FILE", help=f"{_CANDIDATES} (default: the inventory's molecules)")
+    for command in (report, fill):
+        command.add_argument("--ratio-to", metavar="MOLECULE", help="the reference of a sample's ratios, such as CH3OH")
+    report.add_argument(
+        "--beside",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="an atlas source to set beside a sample; may be repeated",
+    )
     for command in (report, plan, predict, explain):
         command.add_argument("--environment", metavar="NAME", help="one of the inventory's environments")
-        command.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
+    for command in (report, plan, predict):
+        command.add_argument("--source", metavar="NAME", action="append", help="one of its sources; may be repeated")
+    explain.add_argument("--source", metavar="NAME", help="one of the inventory's sources")
+    for command in (report, plan, predict, explain, fill):
         command.add_argument("--kind", help="of source, such as 'cold core' or 'hot corino' (default: inferred)")
     predict.add_argument("--threshold", type=float, metavar="LOG_N", help="also give the chance of exceeding this")
     report.add_argument("-o", "--output", metavar="FILE", default="report.html", help="default: report.html")
-    for command in (predict, where):
+    for command in (predict, where, fill):
         command.add_argument("-o", "--output", metavar="FILE", help="write CSV here, and not to standard output")
     for command in (plan, limits):
         command.add_argument("-o", "--output", metavar="FILE", help="a .csv, .ecsv or .tex file; or standard output")
-    for command in (report, plan, predict, explain, check, limits, where):
+    for command in (report, plan, predict, explain, check, limits, where, fill):
         command.add_argument("--add-molecules", metavar="FILE", help="CSV with label and smiles, for the catalogue")
     plan.add_argument(
         "--top", type=_count, metavar="N", help="rows to give (default: all, but 20 of each list in LaTeX or on screen)"
     )
-    for command in (report, plan, predict, explain, check):
+    for command in (report, plan, predict, explain, check, fill):
         reading = command.add_argument_group("reading your own table")
         reading.add_argument(
             "--columns", metavar="NAME=HEADER", type=_column, action="append", help="such as t_rot=Tex; may be repeated"

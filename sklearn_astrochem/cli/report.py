@@ -16,7 +16,7 @@ def run(args: Namespace) -> int:
     """Write the HTML report."""
     path, candidates = output_path(args), listed_molecules(args)
     title = published_name(args.inventory) or Path(args.inventory).stem
-    options = planning_options(args)
+    options = planning_options(args) | {"ratio_to": args.ratio_to, "atlas_sources": args.beside}
     page = make_report(load_inventory(args), candidates, title=title, progress=sys.stderr.isatty(), **options)
     write_whole(path, page.encode())
     say(f"Wrote {path}")

@@ -14,6 +14,7 @@ from sklearn_astrochem.io.excel import read_workbook
 from sklearn_astrochem.io.headers import Overrides
 from sklearn_astrochem.io.latex import is_latex, split_latex
 from sklearn_astrochem.io.layout import best_header_score, lay_out
+from sklearn_astrochem.io.molfit import is_molfit, split_molfit
 from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.io.typed import (
     astropy_format,
@@ -26,6 +27,15 @@ from sklearn_astrochem.io.typed import (
 
 MAX_BYTES = 100_000_000
 _COMPRESSED, _WORKBOOKS = (".gz", ".bz2", ".xz"), (".xlsx", ".xlsm")
+_UNREAD = {
+    **dict.fromkeys([".xls", ".ods", ".numbers"], "spreadsheets of another kind"),
+    **dict.fromkeys([".pdf", ".doc", ".docx", ".odt", ".html", ".htm"], "documents"),
+    **dict.fromkeys([".json", ".parquet", ".h5", ".hdf5", ".pkl", ".npy"], "for pandas or NumPy to load"),
+    **dict.fromkeys([".lam", ".ltm"], "CASSIS's settings, and not its table of results"),
+    ".mdl": "models for Weeds",
+    ".30m": "spectra for CLASS",
+    ".zip": "archives",
+}
 
 
 def read_raw(
@@ -41,8 +51,8 @@ def read_raw(
         raise ValueError(f"Expected a path or a DataFrame, not {type(table).__name__}.")
     path = Path(table).expanduser()
     data, suffix = _read_bytes(path), _suffix(path)
-    if suffix in (".xls", ".ods", ".numbers", ".zip"):
-        raise ValueError(f"Cannot read {suffix} files; save {path.name} as .xlsx or CSV.")
+    if suffix in _UNREAD:
+        raise ValueError(f"Cannot read {suffix} files, which are {_UNREAD[suffix]}; save the table as .xlsx or CSV.")
     if suffix in _WORKBOOKS:
         sheets = read_workbook(data, path.name)
         tables = {name: lines for name, lines in sheets.items() if best_header_score(lines, overrides) > 1}
@@ -51,6 +61,8 @@ def read_raw(
     if kind := astropy_format(suffix, data):
         return from_astropy(choose_table(read_astropy(data, kind, path.name), sheet, path.name), names)
     text = _decoded(data)
+    if is_molfit(text):
+        return lay_out(split_molfit(text), overrides, names)
     if is_latex(text):
         lines, notes = choose_table(split_latex(text), sheet, path.name)
         raw = lay_out(lines, overrides, names)

@@ -77,6 +77,8 @@ def _split(text: str) -> tuple[str, str]:
     text = without_marks(text).replace("Δ", "delta").replace("∆", "delta").replace("σ", "sigma")
     tidy = re.sub(r"\\", "", plain(text).lstrip("#% "))
     tidy = re.sub(r"^\[x\]", "x", tidy)
+    # MADCUBA adds what a column would hold for recombination lines, as in logN|EM.
+    tidy = re.sub(r"(?<=\w)\|(?:em|te)x?", "", tidy)
     tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
     # What N is the column of, as in N(X), is no unit.
     tidy = re.sub(r"\((x|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)

@@ -11,7 +11,7 @@ from sklearn_astrochem.catalogue.comparing import either_way
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.headers import Overrides, header_score, positions_of_molecules, positions_of_values
 from sklearn_astrochem.io.numbers import is_number
-from sklearn_astrochem.io.raw import Line, RawTable, Skipped
+from sklearn_astrochem.io.raw import LIMIT_HEADING, Line, RawTable, Skipped
 from sklearn_astrochem.molecules import Unreadable
 
 HEADER_SEARCH = 100
@@ -20,10 +20,17 @@ _COMMENT_MARK = re.compile(r"(?:#|%|//)+")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
 _NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}[^,;]* ")
-# A heading that named a place would matter, so only those of groups of molecules are passed over.
-_HEADING = re.compile(
-    r"(?i)bearing|species|molecules|carbons|isotopolog|\b(?:cat|an)?ions|radicals|chains|detect|limits"
+# Any heading may change what its rows mean, so it is passed over only if each word is about groups of molecules.
+_GROUP_WORD = (
+    r"[a-z]{1,2}|and|with|other|simple|complex|small|large|long|main|rare|new|only|firm|secure|detected|detections?|\d+"
+    r"|bearing|containing|species|molecules?|molecular|compounds?|(?:in)?organics?|coms?|(?:hydro)?carbons?|chains?|rings?"
+    r"|oxygen|nitrogen|sul(?:ph|f)ur|silicon|phosphorus|metals?|isotopolog\w+|isotopes?|isomers?|deuterated|neutrals?"
+    r"|(?:cat|an)?ions|radicals|cyclic|linear|aromatics?|(?:un)?saturated|(?:di|tri|poly)?atom(?:ic)?s?"
+    r"|nitriles|(?:iso)?cyanides|cyanopolyynes|alcohols|aldehydes|amines|amides|ethers|esters|acids|hydrides"
 )
+_HEADING = re.compile(rf"\W*(?!.*\bno\b)(?:(?:{_GROUP_WORD})\b\W*)+")
+# A heading that says no more than this makes its rows limits.
+_LIMIT_HEADING = re.compile(r"\W*(?:\d ?\W*(?:σ|sigma)\W*)?(?P<side>upper|lower)[- ]limits?\W*")
 _UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
 _NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
 
@@ -61,7 +68,22 @@ def lay_out(
         )
     if titles and body.has_repeats() and sum(map(bool, titles[-1].cells)) > 1:
         body.add_groups(titles.pop().cells)
-    return body.read(lines[start + 1 :], [Skipped(line.number, str(line), "title") for line in titles])
+    skipped, rest = [Skipped(line.number, str(line), "title") for line in titles], lines[start + 1 :]
+    if rest and body.is_continued_by(rest[0].cells):
+        second = rest.pop(0)
+        body = _Body(_stacked(body.headers, second.cells), overrides, by_spaces)
+        skipped.append(Skipped(second.number, str(second), "second row of the header"))
+    return body.read(rest, skipped)
+
+
+def _stacked(upper: list[str], lower: list[str]) -> list[str]:
+    """Join the two rows of a header. A cell of the upper row spans the blanks to its right, whose columns it names."""
+    headers, group = [], ""
+    for above, following, below in zip_longest(upper, [*upper[1:], "end"], lower[: len(upper)], fillvalue=""):
+        group = above or group
+        is_spanned = below and not (above and following)
+        headers.append(f"{group} ({below})" if is_spanned else f"{above} {below}".strip())
+    return headers
 
 
 def _unmarked(cells: list[str], by_spaces: bool) -> list[str]:
@@ -95,6 +117,14 @@ class _Body:
             self.headers.append(f"{header} ({group})" if group and is_repeated else header or above)
         self.molecules = positions_of_molecules(self.headers, self.overrides)
 
+    def is_continued_by(self, cells: list[str]) -> bool:
+        """Whether a line is a second row of the header: words, but no units, and none under the molecules."""
+        has_molecule = any(cells[at] for at in self.molecules if at < len(cells))
+        is_words = not any(
+            is_number(cell) or _UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell
+        )
+        return bool(self.molecules) and not has_molecule and is_words and not any(cells[len(self.written) :])
+
     def fits(self, cells: list[str]) -> bool:
         """Whether a line has a molecule and a number where the rows have them."""
         cells = _unmarked(cells, self.by_spaces)
@@ -106,8 +136,9 @@ class _Body:
     def read(self, lines: list[Line], skipped: list[Skipped]) -> RawTable:
         """Sort the lines, or name each that is nothing that it could be."""
         rows, problems, width, units = list[Line](), [], len(self.written), None
+        side, sides = "", []  # The limits that the last heading announced, and those of each row.
         for line in lines:
-            cells, reason = line.cells, ""
+            cells, reason, is_alone = line.cells, "", width > 1 and not any(line.cells[1:])
             if _unmarked(cells, self.by_spaces) == self.written or cells == units:
                 reason = "repeats the header"
             elif not rows and cells == [f"({at})" for at in range(1, width + 1)]:
@@ -118,26 +149,39 @@ class _Body:
                 problems.append(
                     (line.number, str(line), "is marked as a comment, but fits the columns; delete it or its mark")
                 )
+            elif self._is_header(_unmarked(cells, self.by_spaces)):
+                problems.append((line.number, str(line), "is a second header; a file holds one table"))
             elif self._is_marked(cells):
                 reason = "comment"
             elif _NOTE.match(cells[0]) and not self.fits(cells):
                 reason = "note"
-            elif width > 1 and not any(cells[1:]) and _HEADING.search(cells[0]):
-                reason = "heading"
-            elif self._is_header(cells):
-                problems.append((line.number, str(line), "is a second header; a file holds one table"))
+            elif is_alone and (limits := _LIMIT_HEADING.fullmatch(cells[0].lower())):
+                reason, side = LIMIT_HEADING, limits["side"]
+            elif is_alone and self._is_heading(cells[0]):
+                if side and not re.match(r"(?i)\W*detect", cells[0]):
+                    problems.append(
+                        (line.number, str(line), f"may or may not end the {side} limits; write them as <1e12")
+                    )
+                reason, side = "heading", ""
             elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
                 advice = "quote a cell that holds the separator, and write an empty one as -"
                 problems.append((line.number, " | ".join(cells), f"has {len(cells)} cells, not {width}; {advice}"))
             else:
                 rows.append(line)
+                sides.append(side)
             if reason:
                 skipped.append(Skipped(line.number, str(line), reason))
         if problems:
             raise row_error("Some lines do not fit the header.", problems)
         table = [[*line.cells, *[""] * width][:width] for line in rows]
         frame = pd.DataFrame(table, [line.number for line in rows], range(width), object)
+        if any(sides):
+            frame[width], self.headers = sides, [*self.headers, "limit (from the headings)"]
         return RawTable(self.headers, frame, tuple(skipped))
+
+    def _is_heading(self, text: str) -> bool:
+        # A label alone, such as CO, is a row that lacks its value.
+        return bool(re.search(r"[a-z]{3}", text.lower()) and _HEADING.fullmatch(text[:200].lower()))
 
     def _is_marked(self, cells: list[str]) -> bool:
         if not _COMMENT_MARK.match(cells[0]) or _SPREADSHEET_ERROR.fullmatch(cells[0]):

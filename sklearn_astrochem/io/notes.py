@@ -9,25 +9,50 @@ from sklearn_astrochem._tables import quote
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.headers import ABUNDANCE, VALUE_COLUMNS, unit_factor
 from sklearn_astrochem.io.numbers import marks_of, plain
-from sklearn_astrochem.io.raw import Skipped
+from sklearn_astrochem.io.raw import LIMIT_HEADING, Skipped
 
 LIMIT_WORDS = (
     r"(?:upper|lower|σ|sigma)[- _.]?(?:lim|bound)|\bup\.? ?lim|\bu\.?l\b(?!-)|no[nt]?[- _]?detect|undetect|not seen"
 )
 _OTHER_UNITS = {"cm^-2": r"(?<![a-z])m\W{0,2}-2|per square met", "km/s": r"(?<![a-z])m ?(?:/ ?s\b|s\W{0,2}-1)"}
 _FACTOR_WORDS = r"per ?cent|.%|\bpp[mb]\b|(?:units of|x|\() ?(?:10\^|1e)-\d|multiplied|scaled"
+# Among the rows, a comment may serve as a heading, so there far less is enough to stop the reading.
+_UNIT_WORDS = r"\bunits?\b|m\W{0,2}-2|\bx ?(?:10\^|1e)|\blog(?:10|arithm)|abundance"
+_ABSENCE_WORDS = (
+    r"\b(?:no|not|non|none|never|un(?:seen|found)|vain|search|sought|absent|missing|limit|bound|below the)(?:s|ed)?\b|<"
+)
 _TYPEFACE = r"parenthes|bracket|italic|bold|asterisk|underlin"
+_IN_BRACKETS = re.compile(r"\$?(?:\[[^\[\]]+\]|\((?:[^()]|\(\d+\))+\))\$?")
 _OWN_MARK = re.compile(r"[#%\s]*(?:\^#?\(?(?P<raised>[^\s)]+)\)?\s|\((?P<bracketed>[a-z])\)\s|(?P<sign>[*†‡]))")
 
 
 def refuse_notes(cells: ColumnParser, is_value: NDArray[np.bool_]) -> None:
     """Look through the lines that are no rows. `is_value` says which rows are no limits."""
-    lines = [line for line in cells.raw.skipped if line.reason not in ("units", "repeats the header")]
+    lines = [line for line in cells.raw.skipped if line.reason not in ("units", "repeats the header", LIMIT_HEADING)]
     for line, following in zip(lines, [*lines[1:], None], strict=False):
         words = plain(line.text[:2000])
         _check_units(cells, line, words)
-        if "limit" not in cells.options.columns and re.search(LIMIT_WORDS, words):
+        is_among_rows = line.reason == "comment" and cells.index.min() < line.number < cells.index.max()
+        if is_among_rows and re.search(_UNIT_WORDS, words):
+            raise ValueError(
+                f"Line {line.number}, {quote(line.text)}, seems to change the unit. A column has one unit."
+            )
+        speaks_of_limits = re.search(LIMIT_WORDS, words) or (is_among_rows and re.search(_ABSENCE_WORDS, words))
+        if "limit" not in cells.options.columns and speaks_of_limits:
             _check_limits(cells, line, following, is_value)
+    if "limit" not in cells.options.columns:
+        _check_figures(cells, lines, is_value)
+
+
+def _check_figures(cells: ColumnParser, lines: list[Skipped], is_value: NDArray[np.bool_]) -> None:
+    """Refuse the brackets and signs with which papers mark limits, unless a note says what a sign means."""
+    value = next(name for name in VALUE_COLUMNS if name in cells)
+    unexplained = {sign for sign in "*†‡" if not any(sign in line.text for line in lines)}
+    is_marked = each_distinct(
+        cells[value], lambda text: bool(_IN_BRACKETS.fullmatch(text) or (text[-1:] in unexplained))
+    ).to_numpy(bool)
+    cause = "is marked, as limits often are; write a limit as <1e12, or if there are none, pass columns={'limit': None}"
+    cells.note(value, is_marked & is_value, cause)
 
 
 def _check_units(cells: ColumnParser, line: Skipped, words: str) -> None:

@@ -41,8 +41,10 @@ _DOUBTS = [
 ]
 # A column of two codes may say which rows are limits, unless its header says that it is about something else.
 _STATUS = r".*(?:status|result|outcome)"
+_CODE = r"[a-z]{0,2}|[01?+✓✗-]|yes|true|false"
 _OTHER_CODES = (
-    r".*(?:ref|note|comment|band|telescope|method|qual|blend|cat|database|flag|state|spin|sym|conformer|fix).*|f"
+    r".*(?:ref|note|comment|band|telescope|method|qual|blend|cat|database|flag|state|spin|sym|conformer|fix"
+    r"|remark|paper|author|instrument|receiver|survey|setup|epoch|date|beam|name|group|family|transition|line).*|f|ra|dec"
 )
 _PARTS = ({"a", "e"}, {"o", "p"})
 
@@ -82,7 +84,9 @@ def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_v
             header, written, words.get("e") or words["p"], "seems to name spin states, which are read only from labels"
         )
     codes = {plain(cell): cell for cell in written[is_value].unique()}
-    is_coded = header.matches(_STATUS) or all(re.fullmatch(r"[a-z]{0,2}|[?+x✓✗-]", code) for code in codes)
+    # Any two rows have two values, so words count as codes only where they repeat.
+    is_repeated = not is_numeric and is_value.sum() > len(codes)
+    is_coded = header.matches(_STATUS) or is_repeated or all(re.fullmatch(_CODE, code) for code in codes)
     is_explained = header.matches(_OTHER_CODES) or "limit" in cells.options.columns
     if len(codes) == 2 and is_coded and not is_explained:
         raise _doubt(header, written, list(codes.values())[1], "splits the rows in two, so it may mark limits")

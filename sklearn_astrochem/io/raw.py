@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 from rdkit import Chem
 
+LIMIT_HEADING = "heading that makes its rows limits"
+
 
 class Line(NamedTuple):
     """The cells of one line of a file, and the number by which messages name it."""

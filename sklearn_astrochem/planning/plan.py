@@ -34,6 +34,7 @@ from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.wrapping import notation_of, table_reader
 
 CONFIDENCE = 0.9
+MAX_SOURCES = 50
 # Molecules planned at a time. Each step finds what the last learned about them still remembered.
 _PART = 5_000
 _RANKED_BY = ["p_detect", "snr", "prediction"]
@@ -54,7 +55,7 @@ def plan_search(
     *,
     observation: Observation | Mapping[str, Any] | None = None,
     environment: str | Sequence[str] | None = None,
-    source: str | None = None,
+    source: str | Sequence[str] | None = None,
     catalogs: str | os.PathLike[str] | None = None,
     supplied: Any = None,
     catalogue: pd.DataFrame | None = None,
@@ -74,8 +75,8 @@ def plan_search(
         A dict, such as ``{"telescope": "yebes-q", "hours": 100}``, gives some arguments and leaves the rest to that.
     environment : str or list of str, optional
         By default all of the inventory's.
-    source : str, optional
-        By default all of the inventory's.
+    source : str or list of str, optional
+        By default all of the inventory's, if it has no more than 50.
     catalogs : str or path, optional
         A folder of ``.cat`` files, named by label, name or CDMS tag. They come before all other lines.
         The notes list the files that cannot be used.
@@ -150,6 +151,8 @@ class Planner:
     def proposals(self, given: Any, source: Any, environment: Any, molecules: Molecules) -> dict[int, Proposal]:
         """Return the observation of each chosen site, tuned for some molecules where that is left open."""
         sites = self.known.sites.select(source, environment)
+        if (n_sources := len(set(self.known.sites.source_of()[sites]))) > MAX_SOURCES:
+            raise ValueError(f"A plan is for up to {MAX_SOURCES} sources, not {n_sources}. Choose some with source=.")
         if isinstance(given, Observation):
             return dict.fromkeys(sites, Proposal(given))
         if not (given is None or isinstance(given, Mapping)):

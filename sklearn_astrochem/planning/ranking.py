@@ -33,7 +33,7 @@ def rank_candidates(
     molecules: Any,
     *,
     environment: str | Sequence[str] | None = None,
-    source: str | None = None,
+    source: str | Sequence[str] | None = None,
     threshold: float | None = None,
     survey: Any = "infer",
     inventory: Any = None,
@@ -52,7 +52,7 @@ def rank_candidates(
         The candidates. A frame's other columns are not used.
     environment : str or list of str, optional
         By default all of the inventory's.
-    source : str, optional
+    source : str or list of str, optional
         By default all of the inventory's.
     threshold : float, optional
         A log10 column density; adds the chance that each molecule exceeds it.

@@ -4,6 +4,7 @@ from sklearn_astrochem.plotting.accuracy import CoverageDisplay, PredictionDispl
 from sklearn_astrochem.plotting.candidates import IsomerDisplay, RankingDisplay
 from sklearn_astrochem.plotting.contributions import ContributionDisplay
 from sklearn_astrochem.plotting.counterfactuals import CounterfactualDisplay
+from sklearn_astrochem.plotting.samples import RatioDisplay, SampleDisplay
 from sklearn_astrochem.plotting.space import ChemicalSpaceDisplay
 from sklearn_astrochem.plotting.spectrum import SpectrumDisplay
 
@@ -15,5 +16,7 @@ __all__ = [
     "IsomerDisplay",
     "PredictionDisplay",
     "RankingDisplay",
+    "RatioDisplay",
+    "SampleDisplay",
     "SpectrumDisplay",
 ]

@@ -17,6 +17,7 @@ from sklearn_astrochem.plotting import ChemicalSpaceDisplay, CoverageDisplay, Pr
 from sklearn_astrochem.properties.lookup import supplied_among
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri, render
+from sklearn_astrochem.report.sample import LEAST_SOURCES, SampleSection
 from sklearn_astrochem.report.table import as_data
 from sklearn_astrochem.report.targets import LEAST_CHANCE, Section, sections_of, shortlist
 from sklearn_astrochem.report.track_record import load_track_record
@@ -35,13 +36,18 @@ def make_report(
     title: str = "Inventory",
     observation: Observation | Mapping[str, Any] | None = None,
     environment: str | Sequence[str] | None = None,
-    source: str | None = None,
+    source: str | Sequence[str] | None = None,
     catalogs: str | os.PathLike[str] | None = None,
     supplied: Any = None,
     catalogue: pd.DataFrame | None = None,
+    ratio_to: str | None = None,
+    atlas_sources: str | Sequence[str] = (),
     progress: bool = False,
 ) -> str:
     """Return a self-contained HTML page with a search plan, a test of the forecasts, and checks of the table.
+
+    For a sample of three sources or more, it leads with the filled table and its ratios. It then plans for the
+    three richest sources, unless you choose some.
 
     Parameters
     ----------
@@ -53,6 +59,10 @@ def make_report(
         The page's heading.
     observation, environment, source, catalogs, supplied, catalogue : optional
         As for `plan_search`.
+    ratio_to : str, optional
+        The reference of a sample's ratios, as for `Sample.ratios`.
+    atlas_sources : str or list of str, optional
+        Published sources to set beside a sample.
     progress : bool, default=False
         Whether to show a progress bar.
 
@@ -70,13 +80,18 @@ def make_report(
         planner = Planner(model, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
         readable, unread = _read(candidates)
         molecules = planner.candidates(readable)
+        sample, is_chosen = None, source is not None or environment is not None
+        if len(inventory.sites.sources) >= LEAST_SOURCES or ratio_to or atlas_sources:
+            sample = SampleSection.of(model, X, y, ratio_to, atlas_sources)
+        if sample and len(inventory.sites.sources) > LEAST_SOURCES and not is_chosen:
+            source = sample.best_sources()
         observations = planner.proposals(observation, source, environment, molecules)
         bar.update()
         planned = shortlist(planner, molecules, observations)
         plan = planner.plan(planned, observations)
         sections = sections_of(plan, planner, observations)
         bar.update()
-        trial = run_trial(ColumnDensityRegressor(), X, y, inventory)
+        trial = run_trial(ColumnDensityRegressor(), X, y, inventory, list(observations))
         bar.update()
         return render(
             "report.html",
@@ -86,6 +101,8 @@ def make_report(
             inventory=inventory,
             findings=dataset.findings if "findings" in dataset else check_inventory(dataset),
             per_component=PER_COMPONENT,
+            sample=sample,
+            richest=None if is_chosen else source,
             verdicts=trial.verdicts,
             least_families=LEAST_FAMILIES,
             track_record=load_track_record(),
@@ -100,7 +117,7 @@ def make_report(
             explanations=_explanations(explainer, sections[0]),
             kinds=model.kinds_,
             outliers=model.residuals_[model.residuals_["z"].abs() > 2].head(10),
-            isotopes=model.isotope_ratios_,
+            isotopes=_isotope_ratios(model, list(observations)),
             figures=_trial_figures(trial, inventory) | _map(plan, inventory),
         )
 
@@ -113,6 +130,13 @@ def _read(candidates: Any) -> tuple[list[str] | None, list[tuple[Any, Any, str]]
     values = molecules.values
     unread = [(values.index[row], values.iloc[row], cause) for row, cause in molecules.problems.items()]
     return molecules.smiles(), [(row, getattr(value, "text", value), cause) for row, value, cause in unread]
+
+
+def _isotope_ratios(model: ColumnDensityRegressor, sites: list[int]) -> pd.DataFrame:
+    ratios = model.isotope_ratios_
+    return (
+        ratios[ratios["source"].isin([model.sites_.pairs[site][0] for site in sites])] if "source" in ratios else ratios
+    )
 
 
 def _explanations(explainer: ExmolExplainer, section: Section) -> list[Explanation]:

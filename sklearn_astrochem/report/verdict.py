@@ -34,25 +34,25 @@ class Verdict(NamedTuple):
 
 @dataclass(frozen=True)
 class Trial:
-    """Each site's verdict, and each row's held-out prediction, which is NaN if no site could be judged."""
+    """Each chosen site's verdict, and each row's held-out prediction, which is NaN if no site could be judged."""
 
-    verdicts: list[Verdict]
+    verdicts: dict[int, Verdict]
     mean: Array
     std: Array
 
 
-def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings) -> Trial:
+def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings, sites: list[int]) -> Trial:
     """Predict each family from the other folds. The baseline is the mean and scatter of its site's detections there."""
     rows = pd.DataFrame({"y": inventory.values, "side": inventory.sides, "site": inventory.site})
     rows = rows.assign(family=molecule_groups(X, "family"), mean=np.nan, std=np.nan, plain=np.nan, scatter=np.nan)
     detected, cv = inventory.is_measured, MoleculeKFold(by="family")
-    if (rows[detected].groupby("site")["family"].nunique() >= LEAST_FAMILIES).any():
+    if (rows[detected & rows["site"].isin(sites)].groupby("site")["family"].nunique() >= LEAST_FAMILIES).any():
         rows["mean"], rows["std"] = held_out_predictions(model, X, y, cv=cv, hide_conditions=True)
         for train, test in cv.split(X):
             by_site = rows.iloc[train[detected[train]]].groupby("site")["y"].agg(["mean", "std"])
             rows.loc[test, ["plain", "scatter"]] = by_site.reindex(rows["site"][test]).to_numpy()
     own = dict(list(rows[~inventory.is_excited].groupby("site")))
-    verdicts = [_judge(own.get(site, rows.head(0))) for site in range(len(inventory.sites.pairs))]
+    verdicts = {site: _judge(own.get(site, rows.head(0))) for site in sorted(sites)}
     return Trial(verdicts, rows["mean"].to_numpy(), rows["std"].to_numpy())
 
 

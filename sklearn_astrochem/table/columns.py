@@ -13,7 +13,7 @@ ERROR = "log_column_density_error"
 _LIGHT_SPEED = 299_792  # km/s
 
 # Pieces of the headers below.
-DENSITY = r"(?:n|n(?:tot|total|col|mol|x|t|obs|rot)|cd|(?:total)?(?:column|col)(?:density|densities|dens)|column)"
+DENSITY = r"(?:n|n(?:tot|total|col|mol|sp|x|t|obs|rot)|cd|(?:total)?(?:column|col)(?:density|densities|dens)|column)"
 LOG = r"(?:log|lg)(?:10)?"
 ERR = r"(?:e|d|err|error|errors|sigma|sig|unc|uncertainty|delta|std)"
 
@@ -140,7 +140,7 @@ COLUMNS = {
         Role.MEASUREMENT,
         [
             rf"(?:is|(?:{LOG})?{DENSITY})?(?:(?:upper|lower|up)?lim(?:it)?s?(?:flag|type)?|ul)|l(?:{LOG})?{DENSITY}",
-            "(?:is)?(?:non|un|not)?det(?:ected|ections?)?|seen|identified|is(?:upper|lower)|upper",
+            "(?:is)?(?:non|un|not)?det(?:ected|ections?)?|seen|identified|(?:is)?(?:upper|lower)",
         ],
     ),
 }

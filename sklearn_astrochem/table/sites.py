@@ -4,12 +4,13 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sklearn_astrochem._tables import refuse_rows, row_error
+from sklearn_astrochem._tables import quote, refuse_rows, row_error
 from sklearn_astrochem.table.checked import text_column
 
 UNKNOWN = -1
@@ -81,20 +82,24 @@ class Sites:
                 problems += [(int(row), name, cause) for row in np.flatnonzero(codes == code)]
         if problems:
             advice = f"For a new one, write {NEW!r} or set handle_unknown='new'."
-            raise row_error(f"Cannot place every row among the environments {self.names}. {advice}", sorted(problems))
+            raise row_error(
+                f"Cannot place every row among the environments {quote(self.names, 500)}. {advice}", sorted(problems)
+            )
         return located[codes, 0], located[codes, 1]
 
-    def select(self, source: str | None, environment: str | Sequence[str] | None) -> list[int]:
+    def select(self, source: str | Sequence[str] | None, environment: str | Sequence[str] | None) -> list[int]:
         """Return the sites with these names, where None stands for all."""
         found: list[int] = []
-        for name in [environment or ""] if environment is None or isinstance(environment, str) else environment:
+        for source_name, name in product(_names(source), _names(environment)):
             if name and not any(own for _, own in self.pairs):
                 raise ValueError(f"The inventory has no environments, so there is none called {name!r}.")
             try:
-                found += self._matches(source or "", " ".join(str(name).split()))
+                found += self._matches(source_name, name)
             except LookupError as error:
                 unknown, cause = error.args
-                raise ValueError(f"{unknown!r} {cause}. The inventory's environments are {self.names}.") from None
+                raise ValueError(
+                    f"{unknown!r} {cause}. The inventory's environments are {quote(self.names, 500)}."
+                ) from None
         return list(dict.fromkeys(found))
 
     def _matches(self, source: str, environment: str) -> list[int]:
@@ -106,7 +111,7 @@ class Sites:
             if name and is_used:
                 matches = [site for site in self._by_name[part].get(place_key(name), []) if site in matches]
                 if not matches:
-                    known = f", which are {self.sources}" if kind == "source" else ""
+                    known = f", which are {quote(self.sources, 500)}" if kind == "source" else ""
                     raise LookupError(name, f"is not one of the known {kind}s{known}")
         return list(matches)
 
@@ -148,6 +153,12 @@ class Sites:
         if matches == [UNKNOWN] and required:
             raise LookupError(environment, "does not say which environment is meant")
         return matches[0], self.sources.index(sources.pop())
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    return [
+        " ".join(str(name).split()) for name in ([given or ""] if given is None or isinstance(given, str) else given)
+    ]
 
 
 @lru_cache(maxsize=16_384)

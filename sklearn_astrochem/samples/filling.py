@@ -1,0 +1,186 @@
+"""Fill the gaps in a table of sources by molecules."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_astrochem._tables import Array
+from sklearn_astrochem.atlas.assumptions import CALIBRATION
+from sklearn_astrochem.atlas.identity import source_named
+from sklearn_astrochem.atlas.store import as_atlas
+from sklearn_astrochem.catalogue.names import label_and_name
+from sklearn_astrochem.forecasts.distribution import Bound, Forecast
+from sklearn_astrochem.molecules import Molecules, Species, read_molecules
+from sklearn_astrochem.regression import ColumnDensityRegressor
+from sklearn_astrochem.samples.sample import Sample
+from sklearn_astrochem.samples.status import LOWER_LIMIT, MEASURED, PREDICTED, STATUS_OF_SIDE, UPPER_LIMIT
+from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
+from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.wrapping import table_reader
+
+MAX_CELLS = 200_000
+# Of the cells or sources that are said to stand out, this share may be expected to do so by chance.
+_FALSE_DISCOVERY_RATE = 0.05
+
+
+def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequence[str] = ()) -> Sample:
+    """Give every molecule in every source of an inventory: as measured, as limited, or as predicted.
+
+    Parameters
+    ----------
+    model : fitted ColumnDensityRegressor
+        Alone, or inside a search or an explainer. Each environment of its table is a row of the result.
+    molecules : list, array, Series or DataFrame, optional
+        The columns of the result, as SMILES. By default the table's molecules, the most often measured first.
+        Rows times columns may be up to 200,000.
+    atlas_sources : str or list of str, optional
+        Published sources to set beside yours, each at its richest position. Their gaps are not filled.
+
+    Returns
+    -------
+    Sample
+        The ``values``, ``errors`` and ``status`` of the cells, with ratios and outliers.
+
+    Examples
+    --------
+    >>> from sklearn_astrochem.datasets import with_limits
+    >>> X = pd.DataFrame({"source": list("AABBC"), "smiles": ["CO", "CC#N", "CO", "CC#N", "CO"]})
+    >>> y = with_limits([17.0, 15.0, 16.0, 13.5, 18.0], ["", "", "", "upper", ""])
+    >>> fill_gaps(ColumnDensityRegressor().fit(X, y)).status  # doctest: +NORMALIZE_WHITESPACE
+    label     CH3OH        CH3CN
+    place
+    A      measured     measured
+    B      measured  upper limit
+    C      measured    predicted
+    """
+    if not isinstance(model := table_reader(model), ColumnDensityRegressor):
+        raise ValueError("fill_gaps needs a ColumnDensityRegressor, whose covariance gives the errors of ratios.")
+    check_is_fitted(model)
+    known = model.inventory_
+    columns = read_molecules(
+        most_measured(known) if molecules is None else molecules, default=model.notation or "smiles"
+    )
+    columns, n_sites = columns.take(np.unique(columns.codes, return_index=True)[1]), len(known.sites.pairs)
+    if not 0 < len(columns) * n_sites <= MAX_CELLS:
+        raise ValueError(
+            f"fill_gaps fills from 1 to {MAX_CELLS} cells, not {n_sites} rows of {len(columns)} molecules. "
+            "Choose some with molecules=."
+        )
+    published = _atlas_cells(columns, [atlas_sources] if isinstance(atlas_sources, str) else atlas_sources)
+    cells = _own_cells(model, columns)
+    notes = [f"{PER_COMPONENT} Each cell has the largest."] if known.has_components else []
+    if known.is_excited.any():
+        notes.append("The cells are of the ground state, so they leave out the vibrationally excited rows.")
+    return Sample(cells, _places(cells), published, notes, model)
+
+
+def most_measured(known: Sightings) -> list[str]:
+    """Return the SMILES of a table's species, by the number of sites that have measured each, and then by column."""
+    rows = pd.DataFrame({"smiles": known.smiles, "site": known.site, "value": known.values}, known.codes)
+    measured = rows[known.is_measured].groupby(level=0).agg({"site": "nunique", "value": "median"})
+    species = rows.groupby(level=0)[["smiles"]].first().join(measured)
+    return species.sort_values(["site", "value"], ascending=False, kind="stable")["smiles"].tolist()
+
+
+def _own_cells(model: ColumnDensityRegressor, columns: Molecules) -> pd.DataFrame:
+    known = model.inventory_
+    site, column = np.divmod(np.arange(len(known.sites.pairs) * len(columns)), len(columns))
+    places = known.sites.frame().iloc[site].reset_index(drop=True)
+    forecast = model.forecast(CheckedTable(places, columns.take(column)))
+    cells = pd.concat([_named(known.sites.names, columns), places], axis=1)
+    cells = cells.join(
+        _observed(known, columns.per_row()).reindex(pd.MultiIndex.from_arrays([site, column])).set_axis(cells.index)
+    )
+    cells["status"] = cells["status"].fillna(PREDICTED)
+    is_measured, is_lower = (cells["status"] == status for status in (MEASURED, LOWER_LIMIT))
+    cells["value"], cells["error"] = (
+        cells["value"].where(is_measured, forecast.mean),
+        cells["error"].where(is_measured, forecast.std),
+    )
+    left_out = model.residuals_.reindex(cells.pop("row")).set_axis(cells.index)
+    cells["expected"], cells["z"] = left_out["predicted"], left_out["z"]
+    # A lower limit cuts off the other rows' prediction as an upper limit does, in a mirror.
+    mean, std, limit = (one[is_lower].to_numpy(float) for one in (cells["expected"], left_out["std"], cells["limit"]))
+    mirrored = Forecast.of(-mean, std, Bound(-limit, np.full(len(limit), CALIBRATION), np.ones(len(limit))))
+    cells.loc[is_lower, "value"], cells.loc[is_lower, "error"] = -mirrored.mean, mirrored.std
+    return cells.assign(stands_out=_stands_out(2 * stats.norm.sf(cells["z"].abs())))
+
+
+def _named(places: Sequence[str], columns: Molecules) -> pd.DataFrame:
+    """Return the place, label and SMILES of each cell. Isomers that share a label are told apart by their SMILES."""
+    smiles, labels = pd.Series(columns.row_smiles()), pd.Series([label_and_name(one)[0] for one in columns.per_row()])
+    labels = labels.mask(labels.duplicated(keep=False), labels + " (" + smiles + ")")
+    return pd.DataFrame({"place": places}).merge(pd.DataFrame({"label": labels, "smiles": smiles}), how="cross")
+
+
+def _observed(known: Sightings, species: list[Species]) -> pd.DataFrame:
+    """Return the best row of each site and species: the largest detection, or else the tightest limit."""
+    position = {one: at for at, one in enumerate(species)}
+    rows = pd.DataFrame(
+        {
+            "site": known.site,
+            "column": [position.get(one, -1) for one in known.species_of(slice(None))],
+            "status": [STATUS_OF_SIDE[side] for side in known.sides],
+            "value": np.where(known.sides == DETECTION, known.values, np.nan),
+            "error": np.where((known.sides == DETECTION) & (known.errors > 0), known.errors, np.nan),
+            "limit": np.where(known.sides == DETECTION, np.nan, known.values),
+            "row": np.arange(len(known.site)),
+        }
+    )
+    preference = np.select([known.sides == DETECTION, known.sides == LOWER], [0, 1], 2)
+    order = np.lexsort([np.where(known.sides == UPPER, known.values, -known.values), preference])
+    rows = rows[(rows["column"] >= 0) & ~known.is_excited].reindex(order).dropna(subset="row")
+    return rows.astype({"site": int, "column": int}).drop_duplicates(["site", "column"]).set_index(["site", "column"])
+
+
+def _atlas_cells(columns: Molecules, names: Sequence[str]) -> pd.DataFrame:
+    atlas = as_atlas("atlas")
+    if unknown := [name for name in names if not source_named(name, atlas.sources)]:
+        raise ValueError(f"The atlas has none of {unknown}, only {atlas.sources}.")
+    sources = list(dict.fromkeys(source_named(name, atlas.sources) for name in names))
+    cells = _named([f"{name} (atlas)" for name in sources], columns)
+    if not sources:
+        return cells
+    known = atlas.sightings()
+    sites = [known.richest_site(known.sites.sources.index(name)) for name in sources]
+    observed = _observed(known, columns.per_row()).reindex(pd.MultiIndex.from_product([sites, range(len(columns))]))
+    observed["reference"] = pd.Series(known.references).reindex(observed.pop("row")).to_numpy()
+    return cells.join(observed.set_axis(cells.index))
+
+
+def _places(cells: pd.DataFrame) -> pd.DataFrame:
+    """Sum up each row of the table. Its level is how far its columns lie above those of the other rows."""
+    above = cells["value"] - cells.groupby("label")["value"].transform("median")
+    limit_above = cells["limit"] - cells["value"] + above
+    is_limit = cells["status"].isin([UPPER_LIMIT, LOWER_LIMIT])
+    by_place = cells.assign(
+        above=above,
+        bound=limit_above.where(cells["status"] == UPPER_LIMIT),
+        is_measured=cells["status"] == MEASURED,
+        is_seen=cells["status"].isin([MEASURED, LOWER_LIMIT]),
+        is_limit=is_limit,
+        square=(cells["z"] ** 2).where(~is_limit | (cells["z"] != 0)),
+    ).groupby("place", sort=False)
+    chi_square, count = by_place["square"].sum(), by_place["square"].count()
+    return pd.DataFrame(
+        {
+            "level": by_place["above"].mean(),
+            "level_limit": by_place["bound"].min().where(~by_place["is_seen"].any()),
+            "n_measured": by_place["is_measured"].sum(),
+            "n_limits": by_place["is_limit"].sum(),
+            "rms_z": np.sqrt(chi_square / count),
+            "stands_out": _stands_out(stats.chi2.sf(chi_square, count)),
+        }
+    )
+
+
+def _stands_out(p_values: Array) -> Any:
+    """Apply the test of Benjamini & Hochberg (1995). NaN stands for nothing to test."""
+    found, is_tested = np.zeros(len(p_values), bool), np.isfinite(p_values)
+    found[is_tested] = stats.false_discovery_control(p_values[is_tested]) < _FALSE_DISCOVERY_RATE
+    return found
