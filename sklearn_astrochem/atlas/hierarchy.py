@@ -6,10 +6,11 @@ a source is independent of all the others, so the work grows linearly with their
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_astrochem._arrays import inverse_of_covariance
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.kernel import Positions
 from sklearn_astrochem.atlas.likelihood import Evidence, StandIns, refined
@@ -19,7 +20,10 @@ Path = tuple[str, ...]
 
 
 class Source(NamedTuple):
-    """A leaf: its parent, its rows' positions among the shared molecules, their own covariance, and what they say."""
+    """A leaf: its parent, its rows' positions among the shared molecules, their own covariance, and what they say.
+
+    Several sources of one parent may make one leaf, whose covariance is then block-diagonal.
+    """
 
     parent: Path
     at: Positions
@@ -52,7 +56,7 @@ class Hierarchy:
         self.stand_ins = stand_ins or [StandIns.ignoring_limits(source.evidence) for source in sources]
         self.leaves = []
         for source, (values, noise) in zip(sources, self.stand_ins, strict=True):
-            precision: Any = np.linalg.inv(source.covariance + np.diag(noise))
+            precision = inverse_of_covariance(source.covariance + np.diag(noise))
             self.leaves.append(Message(source.at, precision, precision @ values))
         self.messages: dict[Path, Message] = {}
         self._beliefs: dict[Path, Belief] = {}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ class PublishedSurvey(NamedTuple):
     reference: str
 
 
+@lru_cache(maxsize=4096)
 def spelling_key(name: str) -> str:
     """Return what is left of a name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", place_key(name))

@@ -42,6 +42,11 @@ class Rows:
         empty = np.zeros((len(molecule), 0))
         return cls(chemistry, molecule, source, site, np.full(len(molecule), np.nan), empty, empty, empty, empty)
 
+    @property
+    def place(self) -> Positions:
+        """The site, or a number below 0 that stands for an unknown site of that source."""
+        return np.where(self.site < 0, -2 - self.source, self.site)
+
     def __len__(self) -> int:
         return len(self.molecule)
 
@@ -71,7 +76,9 @@ def _linear(name: str) -> Kernel:
     """Give each column a slope. NaN stands for a standard normal value."""
 
     def between(first: Any, second: Any) -> Any:
-        left, right = (np.nan_to_num(getattr(one, name)) for one in (first, second))
+        left, right = (
+            np.where(np.isnan(values), 0, values) for values in (getattr(first, name), getattr(second, name))
+        )
         return left @ right.T if left.any() and right.any() else 0.0
 
     return Kernel(between, lambda one: np.nan_to_num(getattr(one, name) ** 2, nan=1).sum(axis=1))
@@ -90,7 +97,11 @@ def _correction(links: str, gains: str) -> Kernel:
 
 
 def _times(first: Kernel, second: Kernel) -> Kernel:
-    return Kernel(lambda a, b: first.between(a, b) * second.between(a, b), lambda a: first.own(a) * second.own(a))
+    def between(a: Any, b: Any) -> Any:
+        left = first.between(a, b)
+        return left * second.between(a, b) if np.ndim(left) or left else 0.0
+
+    return Kernel(between, lambda one: first.own(one) * second.own(one))
 
 
 _ALWAYS = Kernel(lambda first, second: 1.0)
@@ -117,16 +128,19 @@ KERNELS = {
 }
 CHEMISTRY = ("level", "trends", "history", "composition", "fingerprint", "family")
 
-# Which rows of one source a term ties together. The depths above a source, such as its kind, tie all of them.
+# Which rows a term ties together. The depths above a source, such as its kind, tie all of them.
 SCOPES = {
-    "environment": _same("site"),
+    "source": _same("source"),
+    "conditions": _times(_linear("conditions"), _same("source")),
+    "excitation": _times(_linear("is_excited"), _same("source")),
+    "outlier": _times(_linear("excess"), _same("source")),
+    "environment": _same("place"),
     "component": _same("component"),
-    "conditions": _linear("conditions"),
-    "local conditions": _times(_linear("conditions"), _same("site")),
-    "excitation": _linear("is_excited"),
-    "outlier": _linear("excess"),
-    "uncertain kind": _times(_linear("kind_spread"), _same("site")),
+    "local conditions": _times(_linear("conditions"), _same("place")),
+    "uncertain kind": _times(_linear("kind_spread"), _same("place")),
 }
+# These tie only rows of one site.
+LOCAL_SCOPES = ("environment", "component", "local conditions", "uncertain kind")
 
 
 def terms(kernels: Iterable[str], *scopes: str) -> list[str]:
@@ -145,7 +159,7 @@ def scope_of(term: str) -> str:
 
 
 def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[tuple[str, Any, Any]]:
-    """Yield each term that ties distinct rows of one source, with the matrices of its scope and of its kernel."""
+    """Yield each term that ties distinct rows, with the matrices of its scope and of its kernel."""
 
     @cache
     def scope(name: str) -> Any:
@@ -154,7 +168,7 @@ def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[t
     @cache
     def kernel(name: str) -> Any:
         matrix = KERNELS[name].between(first.chemistry, second.chemistry)
-        return matrix[first.molecule][:, second.molecule] if np.ndim(matrix) else matrix
+        return matrix.take(second.molecule, axis=1)[first.molecule] if np.ndim(matrix) else matrix
 
     for name in names:
         if np.ndim(ties := scope(scope_of(name))) or ties:
@@ -162,15 +176,16 @@ def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[t
 
 
 def between(sizes: Sizes, first: Rows, second: Rows) -> Array:
-    """Return the covariance between distinct rows of one source."""
-    scales: dict[str, Any] = {}
-    matrices = {}
-    for name, ties, matrix in term_matrices(sizes, first, second):
-        scales[kernel_of(name)] = scales.get(kernel_of(name), 0) + sizes[name] ** 2 * ties
-        matrices[kernel_of(name)] = matrix
+    """Return the covariance between distinct rows."""
     total = np.zeros((len(first), len(second)))
-    for name, matrix in matrices.items():
-        total += scales[name] * matrix
+    # The kernels of one scope are added up for each pair of molecules, and only then spread over the rows.
+    of_molecules = cache(lambda name: KERNELS[name].between(first.chemistry, second.chemistry))
+    for scope in dict.fromkeys(filter(None, map(scope_of, sizes))):
+        if np.ndim(ties := SCOPES.get(scope, _ALWAYS).between(first, second)) or ties:
+            own = (size**2 * of_molecules(kernel_of(name)) for name, size in sizes.items() if scope_of(name) == scope)
+            matrix = sum(own, np.zeros((len(first.chemistry), len(second.chemistry))))
+            matrix = matrix.take(second.molecule, axis=1)[first.molecule]
+            total += matrix * ties if np.ndim(ties) else matrix
     return total
 
 
@@ -188,7 +203,7 @@ def variances(sizes: Sizes, rows: Rows) -> Array:
 
 
 def within(sizes: Sizes, rows: Rows) -> Array:
-    """Return the full covariance of one source's rows, built in blocks to spare memory."""
+    """Return the full covariance of some rows, built in blocks to spare memory."""
     matrix = np.vstack([between(sizes, rows[at : at + _BLOCK], rows) for at in range(0, len(rows), _BLOCK)])
     np.fill_diagonal(matrix, variances(sizes, rows))
     return matrix

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas import kernel
@@ -20,6 +21,7 @@ LIMIT_ROUNDS = 2
 _STEPS_TO_A_ROUND = 3
 # The steps end once no variance changes by more than this share.
 _SETTLED = 0.05
+_LEAF_ROWS = 80
 
 
 class LeftOut(NamedTuple):
@@ -47,11 +49,16 @@ class Process:
     parents: Sequence[Path]
 
     @cached_property
-    def members(self) -> dict[int, Positions]:
-        """The rows of each source that has any."""
-        order = np.argsort(self.rows.source, kind="stable")
-        codes, starts = np.unique(self.rows.source[order], return_index=True)
-        return dict(zip(codes.tolist(), np.split(order, starts[1:]), strict=False))
+    def members(self) -> list[Positions]:
+        """The rows of each leaf, in order. Small sources of one parent share a leaf, which is quicker."""
+        leaves: list[list[Positions]] = []
+        last_parent = None
+        for code, rows in pd.Series(self.rows.source).groupby(self.rows.source).indices.items():
+            if self.parents[code] != last_parent or sum(map(len, leaves[-1])) + len(rows) > _LEAF_ROWS:
+                leaves.append([])
+            leaves[-1].append(rows)
+            last_parent = self.parents[code]
+        return [np.sort(np.concatenate(leaf)) for leaf in leaves]
 
     def split(self, sizes: Sizes) -> tuple[list[dict[str, float]], dict[str, float]]:
         """Return the sizes of each depth's terms, and those of a source's own."""
@@ -61,14 +68,14 @@ class Process:
     def condition(self, sizes: Sizes) -> Hierarchy:
         """Return the posterior."""
         shared, own = self.split(sizes)
-        sources = self._sources([kernel.within(own, self.rows[rows]) for rows in self.members.values()])
+        sources = self._sources([kernel.within(own, self.rows[rows]) for rows in self.members])
         tree = Hierarchy([kernel.within(one, self.shared) for one in shared], sources)
         return tree.with_limits(min(LIMIT_ROUNDS, len(sources)))
 
     def left_out(self, tree: Hierarchy) -> LeftOut:
         """Compare each row with all the others."""
         weights, precisions, values, noise = np.zeros((4, len(self.rows)))
-        for position, rows in enumerate(self.members.values()):
+        for position, rows in enumerate(self.members):
             precision, weights[rows] = tree.residual(tree.leaves[position], tree.sources[position].parent)
             precisions[rows] = precision.diagonal()
             values[rows], noise[rows] = tree.stand_ins[position]
@@ -84,7 +91,7 @@ class Process:
         names = [name for name in start if name not in fixed]
         free, held = (self.split({name: start[name] for name in chosen}) for chosen in (names, fixed))
         shared = [_Terms.of(names, *sizes, self.shared) for sizes in zip(free[0], held[0], strict=True)]
-        own = [_Terms.of(names, free[1], held[1], self.rows[rows]) for rows in self.members.values()]
+        own = [_Terms.of(names, free[1], held[1], self.rows[rows]) for rows in self.members]
         prior, variances = (np.square([one[name] for name in names]) for one in (start, first or start))
         floor, tree = CALIBRATION**2 * (np.array(names) == NOISE), None
         for step in range(steps):
@@ -106,8 +113,8 @@ class Process:
 
     def _sources(self, covariances: list[Array]) -> list[Source]:
         return [
-            Source(self.parents[code], self.at[rows], covariance, self.evidence.take(rows))
-            for (code, rows), covariance in zip(self.members.items(), covariances, strict=True)
+            Source(self.parents[self.rows.source[rows[0]]], self.at[rows], covariance, self.evidence.take(rows))
+            for rows, covariance in zip(self.members, covariances, strict=True)
         ]
 
 

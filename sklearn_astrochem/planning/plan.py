@@ -146,7 +146,7 @@ class Planner:
         self.survey: Survey = survey_of(model, self.known)
         # A model that was given no atlas hides nothing, and a plan still has to know what is known in space.
         self.atlas = self.survey.placement.atlas if self.survey.record.listings else as_atlas("atlas")
-        self._columns: dict[int, dict[Species, float]] = {}
+        self._emitters: dict[int, dict[Species, float]] = {}
 
     def proposals(self, given: Any, source: Any, environment: Any, molecules: Molecules) -> dict[int, Proposal]:
         """Return the observation of each chosen site, tuned for some molecules where that is left open."""
@@ -158,7 +158,9 @@ class Planner:
         if not (given is None or isinstance(given, Mapping)):
             raise ValueError(f"observation must be an Observation or a dict, not {type(given).__name__}.")
         found = {site: proposal_for(self._setting(site), self.survey.placement.atlas, **given or {}) for site in sites}
-        return {site: self._tuned(one, site, molecules) if one.needs_tuning else one for site, one in found.items()}
+        untuned = {site: one.observation for site, one in found.items() if one.needs_tuning}
+        tuned = self._tuned(molecules, untuned) if untuned else {}
+        return found | {site: found[site]._replace(observation=observation) for site, observation in tuned.items()}
 
     def candidates(self, molecules: Any = None, notation: str | None = None) -> Molecules:
         """Read the user's candidates, or propose some; each species comes once."""
@@ -173,6 +175,7 @@ class Planner:
         """Rank the molecules at some sites, each with its observation."""
         names, by_site = self.known.sites.names, {site: one.observation for site, one in proposals.items()}
         unused = self.sources.unused_files(molecules.species)
+        self._find_emitters(list(by_site))
         tables = dict(zip(by_site, self._in_parts(self._explained, molecules, by_site), strict=True))
         sought = {site: table[~table["detected"]] for site, table in tables.items()}
         plan = pd.concat(sought.values()).drop(columns="detected")
@@ -222,8 +225,7 @@ class Planner:
         """Return the rows of some molecules at each site, with whether each is already ``detected`` there."""
         records, standing = self.sources.records(molecules.species), self._standing(molecules.species)
         tables = []
-        for site, observation in observations.items():
-            search = self._search(molecules, site, observation)
+        for site, search in self._searches(molecules, observations).items():
             own, lines = search.targets.forecast, search.columns()
             low, high = own.interval(CONFIDENCE).T
             table = pd.DataFrame(
@@ -247,42 +249,53 @@ class Planner:
             tables.append(table)
         return tables
 
-    def _search(self, molecules: Molecules, site: int, observation: Observation) -> Search:
-        forecast, standing = self._forecast(molecules, site), self._standing(molecules.species)
-        gaps = self.sources.records(molecules.species)["isomer_gap"]
-        persists = np.where(standing["has_laboratory_spectrum"], 1, persistence(gaps))
-        targets = Targets(molecules.species, forecast, np.array(standing["known_in_space"]), persists)
-        forest, earlier = Forest.of(self._emitters(site), observation), earlier_observation(self._setting(site))
-        return Search(targets, observation, forest, self.sources, self.survey.constants, earlier)
+    def _searches(self, molecules: Molecules, observations: dict[int, Observation]) -> dict[int, Search]:
+        standing, gaps = self._standing(molecules.species), self.sources.records(molecules.species)["isomer_gap"]
+        is_known, persists = (
+            np.array(standing["known_in_space"]),
+            np.where(standing["has_laboratory_spectrum"], 1, persistence(gaps)),
+        )
+        self._find_emitters(list(observations))
+        searches, forecasts = {}, self._forecasts(molecules, list(observations))
+        for (site, observation), forecast in zip(observations.items(), forecasts, strict=True):
+            targets = Targets(molecules.species, forecast, is_known, persists)
+            forest, earlier = Forest.of(self._emitters[site], observation), earlier_observation(self._setting(site))
+            searches[site] = Search(targets, observation, forest, self.sources, self.survey.constants, earlier)
+        return searches
 
-    def _forecast(self, molecules: Molecules, site: int) -> Forecast:
-        forecast = forecast_at(self.model, self.known, molecules, [site], self.survey, {})
+    def _forecasts(self, molecules: Molecules, sites: list[int]) -> list[Forecast]:
+        forecast = forecast_at(self.model, self.known, molecules, sites, self.survey, {})
         if np.isnan(forecast.std).all():
             raise ValueError(
                 "A chance of detection needs error bars. Wrap the regressor in BootstrapEnsembleRegressor."
             )
-        return forecast
+        return [forecast[rows] for rows in np.arange(len(forecast.mean)).reshape(len(sites), -1)]
 
-    def _emitters(self, site: int) -> dict[Species, float]:
-        """Return the log10 column at a site of each species whose lines are shipped: as measured, or as expected."""
-        if site not in self._columns:
-            species = list(shipped_species())
-            expected = (
-                self._forecast(shipped_molecules(), site).mean
-                if isinstance(self.model, ColumnDensityRegressor)
-                else self.survey.typical_columns(species, site)
+    def _find_emitters(self, sites: list[int]) -> None:
+        """Note the log10 column at some sites of each species whose lines are shipped: as measured, or as expected."""
+        sites, species = [site for site in sites if site not in self._emitters], list(shipped_species())
+        if sites and isinstance(process := table_reader(self.model), ColumnDensityRegressor):
+            expected = forecast_at(process, self.known, shipped_molecules(), sites, None, {}).mean.reshape(
+                len(sites), -1
             )
-            self._columns[site] = dict(zip(species, expected.tolist(), strict=True)) | self.known.measured_at(site)
-        return self._columns[site]
+        else:
+            expected = np.array([self.survey.typical_columns(species, site) for site in sites])
+        for site, columns in zip(sites, expected.tolist(), strict=True):
+            self._emitters[site] = dict(zip(species, columns, strict=True)) | self.known.measured_at(site)
 
-    def _tuned(self, proposal: Proposal, site: int, molecules: Molecules) -> Proposal:
-        """Choose the tunings for the undetected molecules, of those with known frequencies if there are any."""
-        is_sought = ~self.survey.is_detected(self.known, molecules.species, site)
-        has_spectrum = is_sought & self._standing(molecules.species)["has_laboratory_spectrum"]
-        pool = next(rows for rows in (has_spectrum, is_sought, ~is_sought) if rows.any())
-        search = self._search(molecules.take(np.flatnonzero(pool)[:_TUNING_POOL]), site, proposal.observation)
-        likeliest = search.targets.take(np.argsort(-search.chances(), kind="stable")[:_TUNED_FOR])
-        return proposal._replace(observation=replace(search, targets=likeliest).best_tunings())
+    def _tuned(self, molecules: Molecules, observations: dict[int, Observation]) -> dict[int, Observation]:
+        """Choose each site's tunings for its undetected molecules, of those with known frequencies if there are any."""
+        has_spectrum, pools = self._standing(molecules.species)["has_laboratory_spectrum"], {}
+        for site in observations:
+            is_sought = ~self.survey.is_detected(self.known, molecules.species, site)
+            pool = next(rows for rows in (is_sought & has_spectrum, is_sought, ~is_sought) if rows.any())
+            pools[site] = np.flatnonzero(pool)[:_TUNING_POOL]
+        pooled, tuned = np.unique(np.concatenate(list(pools.values()))), {}
+        for site, search in self._searches(molecules.take(pooled), observations).items():
+            own = np.searchsorted(pooled, pools[site])
+            likeliest = own[np.argsort(-search.chances()[own], kind="stable")[:_TUNED_FOR]]
+            tuned[site] = replace(search, targets=search.targets.take(likeliest)).best_tunings()
+        return tuned
 
     def _setting(self, site: int) -> Setting:
         match = self.survey.placement.matches[self.known.sites.source_of()[site]]
@@ -291,7 +304,7 @@ class Planner:
     def _note(self, site: int, proposal: Proposal, expected: dict[str, float]) -> str:
         """Say what was observed and assumed at a site, what limits it, and what it promises."""
         names, observation = self.known.sites.names, proposal.observation
-        is_sparse = Forest.of(self._emitters(site), observation).is_sparse(observation)
+        is_sparse = Forest.of(self._emitters[site], observation).is_sparse(observation)
         sentences = [
             f"{names[site]}:" if len(names) > 1 else "",
             observation.describe(),

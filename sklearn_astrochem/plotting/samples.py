@@ -68,7 +68,7 @@ class SampleDisplay(Display):
         for name, marker in _MARKS.items():
             if (status == name).any(axis=None):
                 row, column = np.nonzero(status == name)
-                marks = ax.scatter(column, row, area, "white", marker, edgecolors="black", linewidths=area / 40)
+                marks = ax.scatter(column, row, area, "white", marker=marker, edgecolors="black", linewidths=area / 40)
                 entries.append((marks, name))
         if entries:
             scale = np.sqrt(22 / area)

@@ -31,7 +31,7 @@ _LARGER = "For more, use make_pipeline(PhysicalFeatureUnion(), BootstrapEnsemble
 # A row of H2 above this log column density is the bulk of the gas.
 _LEAST_HYDROGEN = 18
 # Rows predicted at a time, which bounds the memory of a prediction.
-_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 2_000, 2_000_000
+_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 5_000, 6_000_000
 # So many rows are as much work as one new molecule.
 _ROWS_TO_A_MOLECULE = 8
 
@@ -296,9 +296,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         return joint * np.outer(scale, scale)
 
     def _parts(self, table: CheckedTable) -> list[Positions]:
-        """Check all of a query, then split it into parts that keep the rows of a molecule together."""
-        self.sites_.locate(table.frame, required=False)
-        order = np.argsort(table.molecules.codes, kind="stable")
+        """Check all of a query, then split it into parts that keep together a source's rows of one molecule."""
+        source = self.sites_.locate(table.frame, required=False)[1]
+        order = np.lexsort([table.molecules.codes, source])
         size = min(_PART_ROWS, max(_LEAST_PART_ROWS, _PART_ENTRIES // len(self._model.known.values)))
         return [order[start : start + size] for start in range(0, len(order), size)]
 

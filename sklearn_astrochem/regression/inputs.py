@@ -105,7 +105,7 @@ class InputEncoder:
         mean = (by_kind * chances).sum(axis=1)
         own_doubt = 0 if self.placement.is_one_kind else np.sqrt(chances)
         # Rows of one site with exactly the same conditions are one velocity component.
-        keys = pd.DataFrame(conditions[:, self.is_measured].round(6)).assign(site=site)
+        keys = pd.DataFrame(conditions[:, self.is_measured].round(6)).assign(site=site, source=source)
         component = pd.util.hash_pandas_object(keys, index=False).astype(float).where(keys.notna().all(axis=1))
         rows = Rows(
             chemistry=chemistry,

@@ -10,6 +10,7 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.chemistry import isotope_matrix
 from sklearn_astrochem.atlas.dilution import isotope_prior
+from sklearn_astrochem.atlas.kernel import Rows
 from sklearn_astrochem.atlas.prior import DEPTHS
 from sklearn_astrochem.molecules.isotopes import rare_isotopes
 from sklearn_astrochem.regression.inputs import InputEncoder, Inputs
@@ -95,15 +96,27 @@ def source_correlations(known: Sightings, prior_means: Array) -> pd.DataFrame:
 def isotope_ratios(posterior: Posterior, known: Sightings, given: Mapping[str, float]) -> pd.DataFrame:
     """Return the posterior of the ratio of each rare isotope in each source."""
     sizes = {name: size for name, size in posterior.sizes.items() if kernel.kernel_of(name) == "isotope ratios"}
-    only_isotopes, records = posterior.restricted(sizes), []
-    for code, (source, block) in enumerate(zip(known.sites.sources, posterior.blocks, strict=True)):
-        for name in sorted(
-            {name for one in set(known.species_of(known.source == code)) for name in rare_isotopes(one)}
-        ):
-            share, error = isotope_prior(name, given)
-            row = block.rows[:1]
-            row = replace(row, chemistry=replace(row.chemistry, isotopes=isotope_matrix([{name: error}])))
-            (shift,), (variance,) = only_isotopes.moments(row, without=np.array([-1]))
-            records.append((source, name, 10 ** -(share + shift), np.sqrt(variance), 10**-share))
+    isotopes = [sorted(rare_isotopes(one)) for one in known.species]
+    pairs = sorted(
+        {
+            (source, name)
+            for source, code in zip(known.source.tolist(), known.codes, strict=True)
+            for name in isotopes[code]
+        }
+    )
+    records = []
+    if pairs:
+        shares, errors = np.array([isotope_prior(name, given) for _, name in pairs]).T
+        # Each source and isotope is asked about as a molecule with that isotope, and nothing else to it.
+        chemistry = replace(
+            posterior.shared.chemistry[np.zeros(len(pairs), int)],
+            isotopes=isotope_matrix([{name: error} for (_, name), error in zip(pairs, errors, strict=True)]),
+        )
+        sources, unknown = np.array([source for source, _ in pairs]), np.full(len(pairs), -1)
+        shifts, variances = posterior.restricted(sizes).moments(
+            Rows.plain(chemistry, np.arange(len(pairs)), sources, unknown), unknown
+        )
+        for (source, name), share, shift, variance in zip(pairs, shares, shifts, variances, strict=True):
+            records.append((known.sites.sources[source], name, 10 ** -(share + shift), np.sqrt(variance), 10**-share))
     ratios = pd.DataFrame(records, columns=["source", "isotope", "ratio", "log_error", "prior"]).set_index("isotope")
     return ratios if len(known.sites.sources) > 1 else ratios.drop(columns="source")

@@ -29,7 +29,7 @@ def kind_chances(fit: AtlasFit, chemistry: Chemistry, sightings: Sightings, decl
     if not len(unknown):
         return chances, False
     likelihood = _Likelihood(fit, chemistry, sightings)
-    evidence = np.array([likelihood.of([site]) for site in unknown])
+    evidence = np.array([likelihood.of([site]) for site in unknown.tolist()])
     with np.errstate(divide="ignore"):
         # The sites of a table tend to be alike, so each one's prior counts the others' kinds as well as the atlas's.
         for _ in range(_POOLING_ROUNDS):

@@ -46,17 +46,21 @@ class Pattern:
         inverse, covariance, tree = np.linalg.inv(prior), prior, process.condition(sizes)
         # The weights with which each row follows the common molecules.
         kriging = (_links(own, process.rows.chemistry, common) @ inverse)[process.rows.molecule]
-        weights, start = [kriging[rows] for rows in process.members.values()], tree.sources
+        start, n_sources = tree.sources, len(set(process.rows.source))
+        source_of = process.rows.source
+        leaves = [(kriging[rows], source_of[rows, None] == source_of[rows]) for rows in process.members]
         for _ in range(_STEPS):
             surprise = np.zeros_like(prior)
-            for source, leaf, one in zip(tree.sources, tree.leaves, weights, strict=True):
+            for source, leaf, (weights, is_one_source) in zip(tree.sources, tree.leaves, leaves, strict=True):
                 precision, pull = tree.residual(leaf, source.parent)
-                surprise += one.T @ (np.outer(pull, pull) - precision) @ one
-            scatter = len(start) * covariance + covariance @ surprise @ covariance
-            covariance = (len(common) * prior + scatter) / (len(common) + len(start))
+                surprise += weights.T @ (is_one_source * (np.outer(pull, pull) - precision)) @ weights
+            scatter = n_sources * covariance + covariance @ surprise @ covariance
+            covariance = (len(common) * prior + scatter) / (len(common) + n_sources)
+            changes = (
+                is_one_source * (weights @ (covariance - prior) @ weights.T) for weights, is_one_source in leaves
+            )
             sources = [
-                source._replace(covariance=source.covariance + one @ (covariance - prior) @ one.T)
-                for source, one in zip(start, weights, strict=True)
+                one._replace(covariance=one.covariance + change) for one, change in zip(start, changes, strict=True)
             ]
             tree = Hierarchy(tree.covariances, sources, tree.stand_ins)
         return cls(own, common, inverse @ (covariance - prior) @ inverse)

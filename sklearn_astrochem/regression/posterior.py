@@ -12,9 +12,12 @@ from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.process import Process
 
+# A block of so many rows is one source, and large enough for its sites to be worth telling apart.
+_LARGE_BLOCK = 500
+
 
 class _Block(NamedTuple):
-    """One source: its rows and their positions, and the inverse of their own covariance."""
+    """One source, or a few small ones: the rows and their positions, and the inverse of their own covariance."""
 
     positions: Positions
     rows: Rows
@@ -23,7 +26,7 @@ class _Block(NamedTuple):
 
 
 class _Links(NamedTuple):
-    """How some query rows of one source are tied to the training rows."""
+    """How some query rows of one block are tied to the training rows."""
 
     shared: Array  # the covariance with the shared function at its molecules
     own: Array  # that with the source's rows, through its own terms
@@ -42,6 +45,7 @@ class Posterior:
     shared_precision: Array
     shared_weights: Array
     blocks: list[_Block]
+    block_of_source: Positions
     weights: Array
     precisions: Array
     left_out_means: Array  # each row as all the others predict it
@@ -51,8 +55,11 @@ class Posterior:
     def of(cls, process: Process, sizes: dict[str, float]) -> "Posterior":
         """Condition a process that has one shared depth."""
         tree, ((shared_sizes,), own_sizes) = process.condition(sizes), process.split(sizes)
-        leaves = zip(process.members.values(), tree.leaves, strict=True)
+        leaves = zip(process.members, tree.leaves, strict=True)
         blocks = [_Block(rows, process.rows[rows], leaf.at, leaf.precision) for rows, leaf in leaves]
+        block_of_source = np.zeros(len(process.parents), np.intp)
+        for number, block in enumerate(blocks):
+            block_of_source[block.rows.source] = number
         _, shared_precision, shared_weights = tree.messages[()]
         return cls(
             shared_sizes,
@@ -62,6 +69,7 @@ class Posterior:
             shared_precision,
             shared_weights,
             blocks,
+            block_of_source,
             *process.left_out(tree),
         )
 
@@ -71,7 +79,7 @@ class Posterior:
         return self.shared_sizes | self.own_sizes
 
     def block_precisions(self) -> Iterator[Array]:
-        """Yield each source's block of K^-1."""
+        """Yield each block of K^-1."""
         left = self._reach(self.covariance)
         for _, _, at, own in self.blocks:
             yield own - own @ left[at][:, at] @ own if self.shared_sizes else own
@@ -92,7 +100,9 @@ class Posterior:
         for chosen, block, links in self._links(rows):
             mean[chosen] = links.shared @ self.shared_weights + links.own @ self.weights[block.positions]
             pulled = links.left @ self.shared_precision
-            variance[chosen] -= (links.gain * (links.own + (links.shared + links.left)[:, block.at])).sum(axis=1)
+            variance[chosen] -= np.einsum("ij,ij->i", links.gain, links.own)
+            if self.shared_sizes:
+                variance[chosen] -= (links.gain * (links.shared + links.left)[:, block.at]).sum(axis=1)
             variance[chosen] -= (pulled * links.left).sum(axis=1)
             if len(some := np.flatnonzero(without[chosen] >= 0)):
                 row = without[chosen[some]]
@@ -128,7 +138,7 @@ class Posterior:
         means = {name: np.zeros(len(rows)) for name in self.sizes}
         for name, size in self.shared_sizes.items():
             means[name] += kernel.between({name: size}, rows, self.shared) @ self.shared_weights
-        for chosen, block in self._by_source(rows):
+        for chosen, block in self._by_block(rows):
             for name, ties, matrix in kernel.term_matrices(self.own_sizes, rows[chosen], block.rows):
                 links = np.broadcast_to(self.own_sizes[name] ** 2 * ties * matrix, (len(chosen), len(block.rows)))
                 means[name][chosen] = links @ self.weights[block.positions]
@@ -137,19 +147,39 @@ class Posterior:
     def _reach(self, left: Array) -> Array:
         return left - left @ self.shared_precision @ self.covariance
 
-    def _by_source(self, rows: Rows) -> Iterator[tuple[Positions, _Block]]:
-        for source, chosen in pd.Series(rows.source).groupby(rows.source).indices.items():
+    def _by_block(self, rows: Rows) -> Iterator[tuple[Positions, _Block]]:
+        numbers = np.where(rows.source < 0, -1, self.block_of_source[rows.source])
+        for number, chosen in pd.Series(numbers).groupby(numbers).indices.items():
             # A new source has a block without rows.
             yield (
                 chosen,
-                self.blocks[source]
-                if source >= 0
+                self.blocks[number]
+                if number >= 0
                 else _Block(chosen[:0], rows[chosen[:0]], chosen[:0], np.zeros((0, 0))),
             )
 
     def _links(self, rows: Rows) -> Iterator[tuple[Positions, _Block, _Links]]:
         shared = kernel.between(self.shared_sizes, rows, self.shared)
-        for chosen, block in self._by_source(rows):
-            own = kernel.between(self.own_sizes, rows[chosen], block.rows)
-            gain = own @ block.own_precision
+        for chosen, block in self._by_block(rows):
+            own, gain = _own_links(self.own_sizes, rows[chosen], block)
             yield chosen, block, _Links(shared[chosen], own, gain, shared[chosen] - gain @ self.covariance[block.at])
+
+
+def _own_links(sizes: dict[str, float], rows: Rows, block: _Block) -> tuple[Array, Array]:
+    """Return the covariance of some rows with a block's, and that times the block's precision."""
+    sites = pd.Series(rows.site).groupby(rows.site).indices
+    if len(block.rows) < _LARGE_BLOCK or len(sites) == 1:
+        own = kernel.between(sizes, rows, block.rows)
+        return own, own @ block.own_precision
+    # Most terms are the same for a molecule at every site, and the local ones reach only that site's rows.
+    local = {name: size for name, size in sizes.items() if kernel.scope_of(name) in kernel.LOCAL_SCOPES}
+    keys = np.column_stack([rows.molecule, rows.is_excited, np.nan_to_num(rows.conditions)])
+    _, first, position = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    own = kernel.between({name: sizes[name] for name in sizes if name not in local}, rows[first], block.rows)
+    own, gain = own[position], (own @ block.own_precision)[position]
+    for site, chosen in sites.items():
+        columns = np.flatnonzero(block.rows.site == site)
+        links = kernel.between(local, rows[chosen], block.rows[columns])
+        own[np.ix_(chosen, columns)] += links
+        gain[chosen] += links @ block.own_precision[columns]
+    return own, gain

@@ -1,7 +1,7 @@
 """What the survey behind a table could have seen, and how complete the table is."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ class Survey:
     placement: Placement
     sightings: Sightings
     constants: Constants
-    observations: list[dict[str, Any]]
+    observations: dict[int, dict[str, Any]]  # those that bound predictions; any other is inferred when it is asked for
     completeness: list[float]
 
     @classmethod
@@ -50,17 +50,16 @@ class Survey:
         is_declared, constants = isinstance(survey, Observation), load_constants()
         if not (survey is None or is_declared or (isinstance(survey, str) and survey == "infer")):
             raise ValueError(f"survey must be 'infer', None or an Observation, not {quote(survey)}.")
-        observations = []
-        for site in range(len(sightings.sites.pairs)):
-            gas = Gas.at(sightings, site, placement.kind(site))
-            observations.append(survey if is_declared else inferred_survey(sightings, site, gas, constants.offset))
         completeness, source, listings = [], sightings.source, placement.record.listings
         for code in range(len(placement.matches)):
             families = {one.flat for one in sightings.species_of(sightings.detected & (source == code))}
             inferred = float(np.interp(len(families & listings.keys()), [SELECTION, INVENTORY], [0, 1]))
             is_complete = is_declared or (inferred and is_deep_survey(placement.matches[code]))
             completeness.append(0.0 if survey is None else 1.0 if is_complete else inferred)
-        return cls(placement, sightings, constants, [asdict(one) if one else {} for one in observations], completeness)
+        inferring = cls(placement, sightings, constants, {}, completeness)
+        sites = np.flatnonzero(np.array(completeness)[sightings.sites.source_of()]).tolist()
+        found = {site: survey if is_declared else inferring.observation(site) for site in sites}
+        return replace(inferring, observations={site: asdict(one) for site, one in found.items() if one})
 
     @property
     def record(self) -> Record:
@@ -69,13 +68,15 @@ class Survey:
 
     def gas(self, site: int) -> Gas:
         """Return a site's excitation temperature and line width."""
-        given = self.observation(site)
-        return Gas(given.t_ex, given.line_width) if given else Gas.at(self.sightings, site, self.placement.kind(site))
+        if given := self.observations.get(site):
+            return Gas(given["t_ex"], given["line_width"])
+        return Gas.at(self.sightings, site, self.placement.kind(site))
 
     def observation(self, site: int) -> Observation | None:
         """Return the observation that a site's table stands for."""
-        values = self.observations[site]
-        return Observation(**values) if values else None
+        if site in self.observations:
+            return Observation(**self.observations[site])
+        return inferred_survey(self.sightings, site, self.gas(site), self.constants.offset)
 
     def describe(self, site: int) -> str:
         """Say in words what a site was taken for."""
@@ -128,15 +129,15 @@ class Survey:
     def margins(self) -> Array:
         """Return by how many dex each measured row lies above the limit of its own site, or NaN."""
         known, found = self.sightings, np.full(len(self.sightings.values), np.nan)
-        for site in range(len(self.observations)):
+        for site in range(len(known.sites.pairs)):
             if observation := self.observation(site):
                 found[known.is_measured & (known.site == site)] = margins(known, site, observation)
         return found
 
     def bound_at(self, families: Sequence[Species], site: int) -> Bound:
         """Return the limit that one site's survey implies for each family."""
-        source, observation = self.sightings.sites.source_of()[site], self.observation(site)
-        if not (observation and self.completeness[source]):
+        source = self.sightings.sites.source_of()[site]
+        if not (self.completeness[source] and (observation := self.observation(site))):
             return Bound.none(len(families))
         match, kinds = self.placement.matches[source], self.placement.kind_chances(site)
         chances = self.completeness[source] * chances_of_listing(families, self.record, kinds, match)

@@ -52,7 +52,9 @@ class TableModel:
 
         self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)
         self.left_out = self.prior_means + self.listed.left_out_means, self.listed.left_out_variances
-        self.outliers = outlying_families(self.listed)
+        # Where nothing is detected, a low limit speaks of the source's level, and not of an exceptional family.
+        with_detections = set(known.source[known.detected].tolist())
+        self.outliers = [one for one in outlying_families(self.listed) if one[0] in with_detections]
         rows = with_outliers(rows, self.outliers)
         if self.outliers:
             self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)

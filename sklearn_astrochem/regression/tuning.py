@@ -58,13 +58,13 @@ def outlying_families(posterior: Posterior) -> list[tuple[int, float, float]]:
     An exceptional or optically thick family then keeps its own value, and does not drag its neighbours along.
     """
     found = []
-    for source, (block, precision) in enumerate(zip(posterior.blocks, posterior.block_precisions(), strict=True)):
+    for block, precision in zip(posterior.blocks, posterior.block_precisions(), strict=True):
         family, weights = block.rows.chemistry.family[block.rows.molecule], posterior.weights[block.positions]
-        for key, own in pd.Series(family).groupby(family).indices.items():
-            variance = 1 / precision[np.ix_(own, own)].sum()
+        for (source, key), own in pd.Series(family).groupby([block.rows.source, family]).indices.items():
+            variance = 1 / precision[own[:, None], own].sum()
             widening = (PRIOR_WEIGHT - 2 + variance * weights[own].sum() ** 2) / (PRIOR_WEIGHT + 1)
             if widening > 1:
-                found.append((source, float(key), float(np.sqrt(variance * (widening - 1)))))
+                found.append((int(source), float(key), float(np.sqrt(variance * (widening - 1)))))
     return found
 
 

@@ -26,7 +26,7 @@ _BASELINE_SWEEPS = 20
 class GapTest(NamedTuple):
     """How well hidden measurements were filled in. Errors are root mean squares, in dex."""
 
-    count: int
+    n_tested: int
     error: float
     plain_error: float
     within_1_sigma: float
@@ -73,20 +73,22 @@ def _drawn(display: SampleDisplay | RatioDisplay) -> str:
 
 def _test_gaps(model: ColumnDensityRegressor, X: pd.DataFrame, y: pd.Series) -> GapTest | None:
     """Hide measured cells whose source and molecule both keep another measurement, and predict them."""
-    known, outcomes = model.inventory_, []
+    known, outcomes = model.inventory_, np.empty((0, 3))
     cell = pd.factorize(known.site * len(known.species) + known.codes)[0]
     fold = np.random.default_rng(0).permutation(cell.max() + 1)[cell] % _FOLDS
     for number in range(_FOLDS):
         kept = known.is_measured & (fold != number)
         hidden = (fold == number) & np.isin(known.site, known.site[kept]) & np.isin(known.codes, known.codes[kept])
-        if (tested := hidden & known.is_measured).any() and sum(map(len, outcomes)) < _ENOUGH_TESTED:
+        if (tested := hidden & known.is_measured).any() and len(outcomes) < _ENOUGH_TESTED:
             query = X[tested].filter(["smiles", "selfies", "source", "environment"])
             mean, std = clone(model).fit(X[~hidden], y[~hidden]).predict(query, return_std=True)
             plain = _plain_filling(known, known.is_measured & ~hidden)[tested]
-            outcomes.append(np.column_stack([mean - known.values[tested], plain - known.values[tested], std]))
-    if sum(map(len, outcomes)) < _LEAST_TESTED:
+            outcomes = np.vstack(
+                [outcomes, np.column_stack([mean - known.values[tested], plain - known.values[tested], std])]
+            )
+    if len(outcomes) < _LEAST_TESTED:
         return None
-    ours, plain, std = np.vstack(outcomes).T
+    ours, plain, std = outcomes.T
     return GapTest(len(ours), np.sqrt(np.mean(ours**2)), np.sqrt(np.mean(plain**2)), np.mean(np.abs(ours) < std))
 
 

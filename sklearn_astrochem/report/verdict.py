@@ -1,5 +1,6 @@
 """Whether the model predicts a table's own held-out detections and limits better than their plain mean does."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ SKILL, NO_SKILL, TOO_SMALL = "skill", "no skill", "too small"
 LEAST_FAMILIES = 10
 # Skill is a gain in log loss that chance would give this seldom.
 _CHANCE = 0.05
+# A table with far more families than this in every environment is tested on only some of its folds.
+_ENOUGH_FAMILIES = 100
 
 
 class Verdict(NamedTuple):
@@ -46,9 +49,12 @@ def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings, s
     rows = pd.DataFrame({"y": inventory.values, "side": inventory.sides, "site": inventory.site})
     rows = rows.assign(family=molecule_groups(X, "family"), mean=np.nan, std=np.nan, plain=np.nan, scatter=np.nan)
     detected, cv = inventory.is_measured, MoleculeKFold(by="family")
-    if (rows[detected & rows["site"].isin(sites)].groupby("site")["family"].nunique() >= LEAST_FAMILIES).any():
-        rows["mean"], rows["std"] = held_out_predictions(model, X, y, cv=cv, hide_conditions=True)
-        for train, test in cv.split(X):
+    families = rows[detected & rows["site"].isin(sites)].groupby("site")["family"].nunique()
+    if (families >= LEAST_FAMILIES).any():
+        n_folds = math.ceil(cv.n_splits * _ENOUGH_FAMILIES / families[families >= LEAST_FAMILIES].min())
+        splits = list(cv.split(X))[:n_folds]
+        rows["mean"], rows["std"] = held_out_predictions(model, X, y, cv=splits, hide_conditions=True)
+        for train, test in splits:
             by_site = rows.iloc[train[detected[train]]].groupby("site")["y"].agg(["mean", "std"])
             rows.loc[test, ["plain", "scatter"]] = by_site.reindex(rows["site"][test]).to_numpy()
     own = dict(list(rows[~inventory.is_excited].groupby("site")))
@@ -69,6 +75,7 @@ def _judge(rows: pd.DataFrame) -> Verdict:
     )
     outcome = SKILL if stats.ttest_rel(ours, plain, alternative="less").pvalue < _CHANCE else NO_SKILL
     seen = rows[rows["side"] == 0]
+    count = seen["family"].nunique()
     errors = (np.sqrt(((seen[name] - seen["y"]) ** 2).mean()) for name in ("mean", "plain"))
     within = ((seen["mean"] - seen["y"]).abs() < seen["std"]).mean()
     return Verdict(outcome, count, len(rows) - len(seen), ours.mean(), plain.mean(), next(errors), next(errors), within)

@@ -103,7 +103,11 @@ def _own_cells(model: ColumnDensityRegressor, columns: Molecules) -> pd.DataFram
         cells["error"].where(is_measured, forecast.std),
     )
     left_out = model.residuals_.reindex(cells.pop("row")).set_axis(cells.index)
-    cells["expected"], cells["z"] = left_out["predicted"], left_out["z"]
+    # A lone row, or the limits of a place where nothing is seen, can be unexpected only for the place's level.
+    is_comparable = (is_measured | is_lower).groupby(cells["place"]).transform("any") & (
+        left_out["z"].groupby(cells["place"]).transform("count") > 1
+    )
+    cells["expected"], cells["z"] = left_out["predicted"], left_out["z"].where(is_comparable)
     # A lower limit cuts off the other rows' prediction as an upper limit does, in a mirror.
     mean, std, limit = (one[is_lower].to_numpy(float) for one in (cells["expected"], left_out["std"], cells["limit"]))
     mirrored = Forecast.of(-mean, std, Bound(-limit, np.full(len(limit), CALIBRATION), np.ones(len(limit))))
@@ -166,11 +170,13 @@ def _places(cells: pd.DataFrame) -> pd.DataFrame:
         is_limit=is_limit,
         square=(cells["z"] ** 2).where(~is_limit | (cells["z"] != 0)),
     ).groupby("place", sort=False)
-    chi_square, count = by_place["square"].sum(), by_place["square"].count()
+    is_seen = by_place["is_seen"].any()
+    chi_square, count = by_place["square"].sum(min_count=1), by_place["square"].count()
+    level_limit = by_place["bound"].min().where(~is_seen)
     return pd.DataFrame(
         {
-            "level": by_place["above"].mean(),
-            "level_limit": by_place["bound"].min().where(~by_place["is_seen"].any()),
+            "level": np.fmin(by_place["above"].mean(), level_limit),
+            "level_limit": level_limit,
             "n_measured": by_place["is_measured"].sum(),
             "n_limits": by_place["is_limit"].sum(),
             "rms_z": np.sqrt(chi_square / count),

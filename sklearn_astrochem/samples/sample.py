@@ -13,6 +13,8 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.samples.status import MEASURED, PREDICTED, SIDE_OF_STATUS, STATUS_OF_SIDE
 from sklearn_astrochem.samples.typical import typical_value
 
+_USUAL_REFERENCE = "CH3OH"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample:
@@ -74,7 +76,8 @@ class Sample:
         Parameters
         ----------
         reference : str, optional
-            The label, name or SMILES of one of the columns; by default the first. ``CO`` is carbon monoxide.
+            The label, name or SMILES of one of the columns: ``CO`` is carbon monoxide.
+            By default methanol, or else the first column.
 
         Returns
         -------
@@ -121,11 +124,13 @@ class Sample:
         return replace(self, cells=own.reset_index(drop=True), atlas_cells=published)
 
     def label_of(self, reference: str | None) -> str:
-        """Return the heading of the column with some label, name or SMILES, or of the first."""
+        """Return the heading of the column with some label, name or SMILES, or of the default reference."""
         columns = self.cells.drop_duplicates("label")
         labels = columns["label"].tolist()
-        if reference is None or reference in labels:
-            return reference or labels[0]
+        if reference is None:
+            return _USUAL_REFERENCE if _USUAL_REFERENCE in labels else labels[0]
+        if reference in labels:
+            return reference
         ((as_smiles, as_label),) = either_way([reference], Catalogue.of())
         smiles, species = as_label or as_smiles, read_molecules(columns["smiles"]).per_row()
         if isinstance(smiles, str) and Species.from_smiles(smiles) in species:

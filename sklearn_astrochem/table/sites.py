@@ -45,7 +45,7 @@ class Sites:
         expected = [place_key(str(name)) for column in categorical for name in categorical[column].cat.categories]
         return cls(list(pairs.values()), expected)
 
-    @property
+    @cached_property
     def sources(self) -> list[str]:
         """The distinct sources."""
         return list(dict.fromkeys(source for source, _ in self.pairs))
@@ -139,17 +139,16 @@ class Sites:
         return frame
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
-        environments = [name for _, name in self.pairs]
         if self._is_new(source, self.sources):
             return UNKNOWN, UNKNOWN
-        if self._is_new(environment, [environments[site] for site in self._matches(source, "")]):
+        if self._is_new(environment, [self.pairs[site][1] for site in self._matches(source, "")]):
             return UNKNOWN, self._locate(source, "", required=False)[1]
         matches = self._matches(source, environment)
         sources = {self.pairs[site][0] for site in matches}
         if len(sources) > 1:
             raise LookupError(source, f"does not say which source is meant, of {sorted(sources)}")
         if len(matches) > 1:
-            matches = [site for site in matches if not environments[site]] or [UNKNOWN]
+            matches = [site for site in matches if not self.pairs[site][1]] or [UNKNOWN]
         if matches == [UNKNOWN] and required:
             raise LookupError(environment, "does not say which environment is meant")
         return matches[0], self.sources.index(sources.pop())

@@ -85,3 +85,90 @@ def test_a_molecule_outside_the_catalogue_is_shown(read):
 def test_labels_are_not_taken_for_smiles(tmc1_model, X):
     with pytest.raises(ValueError, match="CO is methanol"):
         tmc1_model.predict(X)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Molecule,N\nOCS,2e13\nSO2,(3e12)", "row 3.*is marked"),
+        ("Molecule,N\nOCS,2e13\nSO2,[3.0(12)]", "row 3.*is marked"),
+        ("Molecule,N\nOCS,2e13\nSO2,3e12*", "row 3.*is marked"),
+        ("Molecule,N,Code\nOCS,2e13,1\nSO2,3e12,0", "Code"),
+        ("Molecule,N,Class\nOCS,2e13,firm\nHCN,2e13,firm\nSO2,3e12,weak", "Class"),
+        ("Molecule,N,upper,lower\nOCS,2e13,3e13,1e13", "upper"),
+        ("Molecule,N\nOCS,2e13\nMolecules sought in vain\nSO2,3e12", "in vain"),
+        ("Molecule,N\nOCS,2e13\nNo detection\nSO2,3e12", "No detection"),
+        ("Molecule,N\nOCS,2e13\nTentative species\nSO2,3e12", "Tentative"),
+        ("Molecule,N\nOCS,2e13\n# searched for, in vain\nSO2,3e12", "Line 3"),
+        ("Molecule,N\nUpper limits\nOCS,2e13\nS-bearing\nSO2,3e12", "may not end the upper limits"),
+        ("Molecule,N (1e13 cm-2)\nOCS,2\n# Molecule,N (1e10 cm-2)\nSO2,3", "second header"),
+        ("Molecule,N (1e13 cm-2)\nOCS,2\n# from here in 1e10 cm-2\nSO2,3", "change the unit"),
+        ("Molecule,N\nCH3CH2CH2CH2CH2OH,1e15\nCH3CH2OOH,1e15", "row 3.*one slip from"),
+        ("CH3OH;v=0; 2\n1 150 1e17 4 0 c\nOCS;v=0; 1\n1 150 1e17 4 0 c", "Line 3.*XCLASS"),
+        ("CH3OH;v=0; 1\n1 0 0 150 1e17 4 0 c", "Line 2.*XCLASS"),
+    ],
+)
+def test_what_is_not_understood_stops_the_reading(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "limits"),
+    [
+        ("Molecule,N\nOCS,2e13\n3σ upper limits\nSO2,3e12\nDetections\nHCN,1e13", ["none", "upper", "none"]),
+        ("Molecule,N\nLower limits:\nOCS,2e13\nUpper limits:\nSO2,<3e12", ["lower", "upper"]),
+        ("Molecule,N,Upper,Lower\nOCS,2e13,0,1\nSO2,3e12,1,0\nHCN,1e13,0,0", ["lower", "upper", "none"]),
+        ("Molecule,N\nS-bearing species\nOCS,2e13\n# checked twice\nSO2,(<3e12)", ["none", "upper"]),
+        ("Molecule,N\nOCS,2e13*\nSO2,<3e12\n* Fitted with a fixed temperature", ["none", "upper"]),
+    ],
+)
+def test_limits_by_heading_and_by_a_pair_of_columns(read, text, limits):
+    assert read(text).frame["limit"].tolist() == limits
+
+
+def test_a_header_of_two_rows(read):
+    text = (
+        "Species,Column density (1e15 cm-2),,X/CH3OH,\n,North,South,North,South\nCH3OH,100,10,1,1\nOCS,1,<1,0.01,<0.1"
+    )
+    frame = read(text).frame
+    assert frame["source"].tolist() == ["North", "South"] * 2
+    np.testing.assert_allclose(frame["log_column_density"], [17, 16, 15, 15])
+    assert read("Species,Column,Rotational\n,density,temperature\nOCS,1e15,80").frame["t_rot"].item() == 80
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix"),
+    [
+        ('formula,logN|EM,f,Tex|Te*,f,UpperLimits\n"SO2,v=0",16,false,120,true,false', ".csv"),
+        ("Tag\tSpecies\tNSp\tAbundance\tTex\n64502\tSO2, v=0\t1.0E16\t1E-8\t120.0", ".tsv"),
+        ("% size T N width offset\nSO2;v=0;  1\n 2.0 120.0 1.0e16 4.0 -1.5 c", ".molfit"),
+        ("SO2;v=0;  1\n y 0 9 2.0  y 5 500 120.0  y 1e12 1e19 1e16  n 1 9 4.0  n -5 5 0.0  c % fitted", ".txt"),
+    ],
+)
+def test_what_fitting_programs_write(read, text, suffix):
+    frame = read(text, suffix).frame
+    assert frame[["smiles", "t_rot", "log_column_density"]].to_numpy().tolist() == [["O=S=O", 120, 16]]
+    assert "v_lsr" not in frame
+
+
+def test_a_known_format_that_is_not_read_is_named(read):
+    with pytest.raises(ValueError, match="CASSIS"):
+        read("nbComponent=2", ".lam")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        (r"OCS & 1e13 \\ \multicolumn{2}{c}{Upper limits} \\ SO$_2$ & 1e12"),
+        (r"OCS & $1.0\,10^{13}$ \\ SO$_2$ & $\lsim$1e12"),
+    ],
+)
+def test_limits_as_they_are_typeset(read, rows):
+    frame = read(rf"\begin{{tabular}}{{lc}} Molecule & $N$ \\ {rows} \\ \end{{tabular}}", ".tex").frame
+    assert frame[["limit", "log_column_density"]].to_numpy().tolist() == [["none", 13], ["upper", 12]]
+
+
+def test_splatalogue_font_tags_keep_the_state(read):
+    frame = read("name,N\nCH<sub>3</sub>CN <font color=red>v<sub>8</sub> = 1</font>,1e14").frame
+    assert frame[["smiles", "vibrational_state"]].to_numpy().tolist() == [["CC#N", 1]]
