@@ -1,7 +1,7 @@
 from .catalogue import resolve_labels
 from .ensemble.bootstrap import BootstrapEnsembleRegressor
 from .explain import ExmolExplainer
-from .features import ConditionImputer, PhysicalFeatureUnion
+from .features import AtlasFeatures, ConditionImputer, PhysicalFeatureUnion
 from .planning import plan_search, rank_candidates, where_to_search
 from .properties.transformer import MolecularProperties
 from .regression import ColumnDensityRegressor, SurveyLimitRegressor
@@ -11,6 +11,7 @@ from .vicgae import VICGAETransformer
 
 __version__: str
 __all__ = [
+    "AtlasFeatures",
     "BootstrapEnsembleRegressor",
     "ColumnDensityRegressor",
     "ConditionImputer",

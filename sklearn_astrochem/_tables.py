@@ -103,3 +103,11 @@ def as_numbers(values: Any, name: str) -> Array:
 def rounded(value: float) -> str:
     """Write a number to two significant figures, or a dash if it is missing or vast."""
     return np.format_float_positional(value, 2, fractional=False, trim="-") if abs(value) < 1e6 else "–"
+
+
+def holds_text(X: Any) -> bool:
+    """Whether `X` holds molecules or labels, and not numbers alone."""
+    if isinstance(X, pd.DataFrame):
+        return not all(map(pd.api.types.is_numeric_dtype, X.dtypes))
+    X = X if hasattr(X, "dtype") else np.asarray(X)
+    return X.dtype.kind in "OUST" and (X.ndim == 1 or any(isinstance(cell, str) for cell in X[:1].ravel()))

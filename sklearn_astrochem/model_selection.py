@@ -13,10 +13,10 @@ from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
 from sklearn_astrochem._tables import Array, as_pandas, check_option, find_column, take_rows
+from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.atlas.store import as_atlas
 from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import read_table, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS

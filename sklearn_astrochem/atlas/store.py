@@ -1,5 +1,6 @@
 """What other sources hold: their column densities, and the catalogue's record of detections."""
 
+import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -158,6 +159,21 @@ class Atlas:
         frame = self.frame
         y = with_limits(frame.pop(TARGET), frame.pop("limit"))
         return Sightings.of(read_table(frame.assign(species=frame["smiles"])), y)
+
+    def __hash__(self) -> int:
+        return hash((len(self.measurements), len(self.listings)))  # Caches ask often, and compare the rows anyway.
+
+    def __getstate__(self) -> dict[str, str]:
+        return {"rows": json.dumps([self.measurements, self.listings])}  # skops would describe each of their fields.
+
+    def __setstate__(self, state: dict[str, str]) -> None:
+        measurements, listings = json.loads(state["rows"])
+        vars(self).update(
+            measurements=tuple(Measurement(*row) for row in measurements),
+            listings=tuple(
+                Listing(smiles, year, tuple(places), tuple(tags)) for smiles, year, places, tags in listings
+            ),
+        )
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self  # Nothing in it can change, and scikit-learn copies parameters for every fold.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from scipy import sparse
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.metrics import r2_score
 from sklearn.pipeline import Pipeline
@@ -18,7 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 from tqdm import tqdm
 
-from sklearn_astrochem._tables import Array, as_pandas, check_option, take_rows
+from sklearn_astrochem._tables import Array, as_pandas, check_option, holds_text, take_rows
 from sklearn_astrochem.ensemble.calibration import MIN_ROWS, Calibration
 from sklearn_astrochem.ensemble.known_species import KnownSpecies
 from sklearn_astrochem.ensemble.members import Sample, check_weights, draw_samples, first_twins, fit_member
@@ -27,6 +27,7 @@ from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, draw_seed, record_columns
 from sklearn_astrochem.table.checked import read_table
 from sklearn_astrochem.table.limits import DETECTION
+from sklearn_astrochem.table.saving import SavedEstimator
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import Target, refuse_limit_column, refuse_linear, sides_of, without_sides
 from sklearn_astrochem.table.wrapping import (
@@ -40,7 +41,7 @@ _BATCH_ROWS = 50_000
 _SPECIES_MEMBERS = 15
 
 
-class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, BaseEstimator):
+class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, SavedEstimator):
     """Average a regressor over bootstrap samples, with calibrated error bars.
 
     Parameters
@@ -166,7 +167,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
                 r2_score(values[scored], self.oob_prediction_[scored], sample_weight=weights[scored])
             )
             errors = np.where(scored, values - self.oob_prediction_, np.nan)
-            spread = unseen["std"].fillna(unseen["std"].mean()).fillna(0).to_numpy()
+            spread = unseen["std"].to_numpy()
             self._calibration = Calibration.fit(errors, spread, weights, self._features(X), groups, rng)
             if not is_grouped and self.uncertainty == "calibrated":
                 self._calibrate_new_species(X, target, np.where(is_detection, weights, 0), sites, rng)
@@ -186,9 +187,10 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
             delayed(fit_member)(self._base(), X, target, sample, np.arange(len(y)), 0, check_parameters=False)
             for sample in samples
         )
-        errors = np.where(weights > 0, y - _out_of_bag(samples, [one for _, one in fitted], len(y))["mean"], np.nan)
+        unseen = _out_of_bag(samples, [one for _, one in fitted], len(y))
+        errors, spread = np.where(weights > 0, y - unseen["mean"], np.nan), unseen["std"].to_numpy()
         if np.isfinite(errors).sum() >= MIN_ROWS:
-            self._new_species = known, Calibration.fit(errors, np.zeros(len(y)), weights, features, known.codes, rng)
+            self._new_species = known, Calibration.fit(errors, spread, weights, features, known.codes, rng)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the members' mean, and with `return_std` also its standard deviation."""
@@ -227,13 +229,14 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
         variance = members.var(axis=1)
         if calibrate and self._calibration is not None:
             features = self._features(X)
-            variance += self._calibration.variance(features)
+            added = self._calibration.variance(features)
             if self._new_species:
                 known, calibration = self._new_species
                 is_new = known.lacks(features if self.inventory_ is None else self._species(X))
-                variance = np.where(is_new, np.maximum(variance, calibration.variance(features)), variance)
+                added = np.where(is_new, calibration.variance(features), added)
+            variance += added
         moments = np.array([members.mean(axis=1), np.sqrt(variance)])
-        if not (sparse.issparse(X) or _holds_text(X)) and X.shape[1] > 1:
+        if not (sparse.issparse(X) or holds_text(X)) and X.shape[1] > 1:
             # A row with no feature at all is an unread molecule, though some trees would give it a value.
             moments[:, np.asarray(pd.isna(X)).all(axis=1)] = np.nan
         return moments
@@ -253,7 +256,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
             raise ValueError(f"Expected a collection of rows, not one string. Put it in a list: [{X!r}].")
         if not isinstance(X, pd.DataFrame | pd.Series) and not sparse.issparse(X):
             X = np.asarray(X)
-        if _holds_text(X):
+        if holds_text(X):
             if reset:
                 record_columns(self, X)
             return X
@@ -263,9 +266,9 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
     def _features(self, X: Any) -> Any:
         """Return the numbers in which novelty is measured, or None if there are none to be had."""
         member = self.estimators_[0]
-        while _holds_text(X) and isinstance(member, Pipeline):
+        while holds_text(X) and isinstance(member, Pipeline):
             X, member = member[:-1].transform(X) if len(member) > 1 else X, member[-1]
-        if not _holds_text(X):
+        if not holds_text(X):
             return check_array(X, accept_sparse="csr", dtype=float, ensure_all_finite=False)
         if not isinstance(member, TableEstimator):
             return None
@@ -281,7 +284,8 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Ba
 def _out_of_bag(samples: list[Sample], predictions: list[Array], n_rows: int) -> pd.DataFrame:
     """Return each row's mean and standard deviation over the members that never saw it."""
     rows = np.concatenate([sample.out_of_bag for sample in samples])
-    return pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(n_rows))
+    found = pd.Series(np.concatenate(predictions)).groupby(rows).agg(["mean", "std"]).reindex(range(n_rows))
+    return found.assign(std=found["std"].fillna(found["std"].mean()).fillna(0))
 
 
 @contextmanager
@@ -295,10 +299,3 @@ def _rows_numbered_by(whole: Callable[[], object]) -> Iterator[None]:
         except ValueError as error:
             raise error from None
         raise
-
-
-def _holds_text(X: Any) -> bool:
-    """Whether `X` holds molecules or labels, and not numbers alone."""
-    if isinstance(X, pd.DataFrame):
-        return not all(map(pd.api.types.is_numeric_dtype, X.dtypes))
-    return X.dtype.kind in "OUST" and (X.ndim == 1 or any(isinstance(cell, str) for cell in X[:1].ravel()))

@@ -1,6 +1,7 @@
 """The estimator that explains another."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -10,18 +11,19 @@ from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import RegressorMixin, TransformerMixin, clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import normalize
 from sklearn.utils import check_scalar
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import check_option
+from sklearn_astrochem._tables import as_pandas, check_option, holds_text
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
 from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals, could_exist
 from sklearn_astrochem.features import ConditionImputer
-from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, embedder_of, smiles_series
+from sklearn_astrochem.features.embedding import embed_rows, embedder_of, fitted_embedder
 from sklearn_astrochem.forecasts.predicting import predict_with_std
 from sklearn_astrochem.molecules import Molecules, Species, quiet_rdkit, read_molecules
 from sklearn_astrochem.molecules.descriptors import fingerprints, tanimoto
@@ -36,20 +38,29 @@ from sklearn_astrochem.table.target import read_target
 from sklearn_astrochem.table.wrapping import (
     TableWrapper,
     columns_of,
+    final_step,
+    is_search,
     table_reader,
+    wrapped_models,
 )
 
+_NEEDS_PIPELINE = (
+    "This explainer was fitted on numbers, so it needs the steps that turn a molecule into them. "
+    "Call model[-1].explain(molecule, pipeline=model)."
+)
 _NEAREST = ("smiles", "label", "edit", "similarity", "delta")
 
 
 class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
     """Explain a prediction by the most similar molecules predicted to be more or less abundant.
 
+    These are the molecular counterfactuals of Wellawatte, Seshadri & White (2022), whose package is exmol.
+
     Parameters
     ----------
     estimator : regressor, optional
-        Any model that takes the inventory table; by default ColumnDensityRegressor. A clone
-        is fitted, unless it is a FrozenEstimator.
+        Any model that takes the inventory table, by default ColumnDensityRegressor; or any regressor, if the explainer
+        follows a transformer of molecules in a Pipeline. A clone is fitted, unless it is a FrozenEstimator.
     method : {"edits", "stoned"}, default="edits"
         Enumerate all small edits, or mutate SELFIES at random with exmol, as the paper does.
     threshold : float, default=0.5
@@ -91,6 +102,14 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
     >>> candidates = explainer.explain("C#CC#N").candidates.set_index("smiles")
     >>> candidates.loc["C#CC#CC#N", "label"]
     'HC5N'
+
+    As the last step of a Pipeline:
+
+    >>> from sklearn.linear_model import Ridge
+    >>> from sklearn_astrochem import PhysicalFeatureUnion
+    >>> model = make_pipeline(PhysicalFeatureUnion(), ExmolExplainer(Ridge())).fit(*load_tmc1(return_X_y=True))
+    >>> model[-1].explain("C#CC#N", pipeline=model).formula
+    'C3HN'
     """
 
     only_passes_on = True
@@ -137,7 +156,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         check_scalar(self.max_candidates, "max_candidates", Integral, min_val=1)
         if self.alphabet is not None:
             Alphabet.from_names(self.alphabet)
-        table = self._training_table(X, y)
+        self._seed = draw_seed(self.random_state) if self.method == "stoned" else 0
+        # Behind a transformer in a Pipeline, the explainer is shown only numbers, and no molecules.
+        self._has_table = self.estimator is None or table_reader(self.estimator) is not None or holds_text(as_pandas(X))
+        table = self._training_table(X, y) if self._has_table else None
         model = (
             ColumnDensityRegressor(columns=self.columns, notation=self.notation)
             if self.estimator is None
@@ -146,19 +168,44 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         if self.columns and table_reader(model) is not None and dict(self.columns) != columns_of(model):
             raise ValueError("The estimator reads the table itself, so give columns to it, and not to the explainer.")
         if not isinstance(model, FrozenEstimator):
-            read_target(y, len(table))
+            if table is not None:
+                read_target(y, len(table))
             if get_config()["enable_metadata_routing"]:
                 fit_params = process_routing(self, "fit", **fit_params).estimator.fit
             model.fit(X, y, **fit_params)
         self.estimator_ = model
-        self.imputer_ = ConditionImputer().fit(table.physical_frame(), y)
-        self.embedder_ = embedder_of(model) if self.embedder is None else None
-        if self.embedder_ is None:
-            self.embedder_ = clone_embedder("vicgae" if self.embedder is None else self.embedder).fit(
-                smiles_series(table.smiles())
-            )
-        self._seed = draw_seed(self.random_state) if self.method == "stoned" else 0
+        self.imputer_: Any = None if table is None else ConditionImputer().fit(table.physical_frame(), y)
+        self.embedder_ = None if table is None else self._similarity_embedder()
         return self
+
+    def _similarity_embedder(self) -> Any:
+        own = embedder_of(self.estimator_) if self.embedder is None else None
+        return (
+            fitted_embedder("vicgae" if self.embedder is None else self.embedder, self.inventory_)
+            if own is None
+            else own
+        )
+
+    def _behind(self, pipeline: Any, molecule: Any, notation: str | None) -> Self:
+        """Return an explainer of the whole Pipeline in which this one was fitted."""
+        if pipeline is None:
+            raise ValueError(_NEEDS_PIPELINE)
+        pipeline = wrapped_models(pipeline)[0] if is_search(pipeline) else pipeline
+        steps = (
+            [step for step in wrapped_models(pipeline) if step is not self]
+            if isinstance(pipeline, Pipeline)
+            else [pipeline]
+        )
+        if any(isinstance(step, ExmolExplainer) for step in steps):
+            raise ValueError("pipeline ends in another explainer. Give the fitted Pipeline that holds this one.")
+        whole = copy(self)
+        whole.estimator = whole.estimator_ = make_pipeline(*steps, self.estimator_)
+        # A bare embedder remembers no table, so all that is known then is the molecule itself.
+        reader = table_reader(whole.estimator_) or ConditionImputer(notation=notation).fit([molecule])
+        whole.inventory_, whole.sites_, whole.notation_ = reader.inventory_, reader.sites_, reader.notation_
+        whole.imputer_, whole.embedder_ = getattr(reader, "imputer_", None), whole._similarity_embedder()
+        whole._has_table = True
+        return whole
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Return the model's predictions; the standard deviation is NaN if it has none."""
@@ -172,12 +219,19 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
 
     def transform(self, X: Any) -> pd.DataFrame:
         """Return each row's ``prediction`` and its nearest counterfactual up and down, or NaN if there is none."""
+        check_is_fitted(self)
+        if not self._has_table:
+            raise ValueError(_NEEDS_PIPELINE)
         table, records = self._query_table(X), []
         self.sites_.locate(table.frame)
         known = [name for name in table.frame if self._is_held_fixed(name)]
         for smiles, row in zip(table.smiles(), table.frame.to_dict("records"), strict=True):
             explanation = self._explain(smiles, {name: row[name] for name in known if pd.notna(row[name])}, None)
-            nearest = explanation.counterfactuals.drop_duplicates("direction").set_index("direction")
+            nearest = (
+                explanation.counterfactuals.query("passes_threshold")
+                .drop_duplicates("direction")
+                .set_index("direction")
+            )
             records.append(
                 [explanation.prediction, *nearest.reindex(["up", "down"])[list(_NEAREST)].to_numpy().ravel()]
             )
@@ -206,6 +260,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         *,
         candidates: Any = None,
         notation: str | None = None,
+        pipeline: Any = None,
         **conditions: Any,
     ) -> Explanation:
         """Score the neighbours of one molecule, with its conditions held fixed.
@@ -221,6 +276,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
             but one that cannot be read is skipped and counted.
         notation : {"smiles", "selfies"}, optional
             That of `molecule` and `candidates`. By default that of the table that was fitted.
+        pipeline : Pipeline, optional
+            Needed if this explainer is a Pipeline's last step, and so was fitted on numbers: that Pipeline.
         **conditions
             Such as ``t_rot=100`` or ``source="TMC-1"``. If the model needs the others, they are imputed once.
 
@@ -229,6 +286,9 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         Explanation
         """
         check_is_fitted(self)
+        if not self._has_table:
+            whole = self._behind(pipeline, molecule, notation)
+            return whole.explain(molecule, environment, candidates=candidates, notation=notation, **conditions)
         standard = {label: name for name, label in self._columns().items()}
         given = {standard.get(name, name): value for name, value in {"environment": environment, **conditions}.items()}
         smiles = read_molecules(pd.Series([molecule], dtype=object), notation or self.notation_).row_smiles()[0]
@@ -273,7 +333,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         eligible = table[table["could_exist"]] if self.plausible_only and candidates is None else table
         chosen = choose_counterfactuals(eligible, self.threshold, self.n_counterfactuals)
         skipped = len(found) - len(table) + (0 if candidates is None else len(candidates.problems))
-        parts = self._contributions(smiles, base, conditions, prediction)
+        parts = self._contributions(smiles, base, conditions)
         return Explanation(
             smiles, base.formula, float(prediction), float(std), conditions, imputed, self.threshold,
             table, chosen, skipped, truncated, parts, vectors[[0, *(order + 1)]],
@@ -283,10 +343,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         """Return all the conditions to hold, and the names of those that were imputed."""
         row = read_table(pd.DataFrame([{**given, "smiles": smiles}])).physical_frame()
         place = self.sites_.frame().iloc[self.sites_.locate(row)[0][0]].to_dict()
-        filled = self.imputer_.transform(row)
         # ColumnDensityRegressor averages over what is unknown, and does so alike for every molecule.
         needs_values = not isinstance(table_reader(self.estimator_), ColumnDensityRegressor)
-        imputed = [name for name in self.imputer_.conditions_ if name not in given and needs_values]
+        imputed = [name for name in getattr(self.imputer_, "conditions_", []) if name not in given and needs_values]
+        filled = self.imputer_.transform(row) if imputed else row
         others = {name: value for name, value in given.items() if name not in ("source", "environment")}
         return {**place, **others, **{name: float(filled[name].iloc[0]) for name in imputed}}, imputed
 
@@ -310,13 +370,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
 
             return collect(proposals, base, keep, self.max_candidates)
 
-    def _contributions(self, smiles: str, base: Species, conditions: dict[str, Any], prediction: float) -> Any:
-        """Split the prediction, if it is wholly that of a ColumnDensityRegressor."""
-        process = table_reader(self.estimator_)
-        if not isinstance(process, ColumnDensityRegressor):
-            return None
-        parts = process.contributions(self._query([smiles], [base], conditions)).iloc[0].rename("dex")
-        return parts if np.isclose(parts.sum(), prediction) else None
+    def _contributions(self, smiles: str, base: Species, conditions: dict[str, Any]) -> Any:
+        """Split the prediction, if it is that of a ColumnDensityRegressor."""
+        model, query = final_step(self.estimator_, self._query([smiles], [base], conditions))
+        return model.contributions(query).iloc[0].rename("dex") if isinstance(model, ColumnDensityRegressor) else None
 
     def _predict(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
         return np.array(predict_with_std(self.estimator_, self._query(smiles, species, conditions)))

@@ -42,7 +42,8 @@ class Explanation:
         ``similarity``, ``prediction``, ``delta``, ``std`` if the model has it, ``in_inventory``, ``known_in_space``,
         and ``could_exist``, which holds if it is known in space or is near its most stable isomer.
     counterfactuals : DataFrame
-        A varied few of those that pass the threshold, with their ``direction``, "up" or "down".
+        A varied few of those that pass the threshold, with their ``direction``, "up" or "down". If none passes,
+        these are the largest changes that there are, and ``passes_threshold`` is false.
     n_skipped : int
         Candidates that could not be read or scored.
     truncated : bool
@@ -56,7 +57,7 @@ class Explanation:
     >>> from sklearn_astrochem.datasets import load_tmc1
     >>> explanation = ExmolExplainer(threshold=9).fit(*load_tmc1(return_X_y=True)).explain("CC#N")
     >>> explanation.notes
-    ['No candidate differs by 9 dex or more.']
+    ['No candidate differs by 9 dex or more, so these are the largest changes that there are.']
     """
 
     smiles: str
@@ -76,10 +77,11 @@ class Explanation:
     @property
     def notes(self) -> list[str]:
         """Whatever a reader must know about this result, in words."""
-        found = set(self.counterfactuals["direction"])
+        found = set(self.counterfactuals.query("passes_threshold")["direction"])
+        instead = ", so these are the largest changes that there are" if len(self.counterfactuals) else ""
         missing = [word for direction, word in [("up", "higher"), ("down", "lower")] if direction not in found]
         notes = {
-            f"No candidate differs by {self.threshold:g} dex or more.": not found,
+            f"No candidate differs by {self.threshold:g} dex or more{instead}.": not found,
             f"No candidate is {''.join(missing)} by {self.threshold:g} dex or more.": len(missing) == 1,
             "The search was cut short; raise max_candidates to see more.": self.truncated,
             f"Candidates that could not be read or scored: {self.n_skipped}.": self.n_skipped,
@@ -132,7 +134,7 @@ class Explanation:
         return f"From the source's level of {self.contributions['level']:.2f}: {', '.join(words) or 'no change'}."
 
     def __repr__(self) -> str:
-        shown = self.counterfactuals.drop(columns=["formula", "kind", "direction", "could_exist"])
+        shown = self.counterfactuals.drop(columns=["formula", "kind", "direction", "could_exist", "passes_threshold"])
         table = [shown.to_string(index=False, float_format="{:.2f}".format)] if len(shown) else []
         split = [self.split_in_words()] if self.contributions is not None else []
         return "\n".join([self.headline(), *split, f"{len(self.candidates)} candidates scored.", *table, *self.notes])
@@ -147,7 +149,10 @@ class Explanation:
 
 
 def choose_counterfactuals(candidates: pd.DataFrame, threshold: float, count: int) -> pd.DataFrame:
-    """Choose up to `count` each way: the most similar that pass, known molecules first, in varied kinds of edit."""
+    """Choose up to `count` each way: the most similar that pass, known molecules first, in varied kinds of edit.
+
+    If none passes either way, choose the largest changes.
+    """
     chosen = []
     for direction, sign in [("up", 1), ("down", -1)]:
         passing = candidates[sign * candidates["delta"] >= threshold - 1e-9]
@@ -155,7 +160,13 @@ def choose_counterfactuals(candidates: pd.DataFrame, threshold: float, count: in
         repeats = passing.groupby([is_new, "kind"]).cumcount() + passing.groupby([is_new, "formula"]).cumcount()
         best = np.lexsort([repeats, is_new])[:count]
         chosen.append(passing.iloc[np.sort(best)].assign(direction=direction))
-    return pd.concat(chosen)
+    if any(map(len, chosen)):
+        return pd.concat(chosen).assign(passes_threshold=True)
+    up, down = (
+        candidates.query("delta > 0").nlargest(count, "delta"),
+        candidates.query("delta < 0").nsmallest(count, "delta"),
+    )
+    return pd.concat([up.assign(direction="up"), down.assign(direction="down")]).assign(passes_threshold=False)
 
 
 def could_exist(species: Sequence[Species]) -> NDArray[np.bool_]:

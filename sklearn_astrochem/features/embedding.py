@@ -11,20 +11,27 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklearn_astrochem._tables import Array
+from sklearn_astrochem.features.atlas import AtlasFeatures, hide_sources
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
-from sklearn_astrochem.table.wrapping import inner_models
+from sklearn_astrochem.table.base import MoleculeEstimator
+from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.wrapping import inner_models, table_reader
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
-def clone_embedder(embedder: Any) -> Any:
-    """Return a copy that expects SMILES, as all get; ``"vicgae"`` stands for VICGAETransformer()."""
+def fitted_embedder(embedder: Any, known: Sightings, y: Any = None) -> Any:
+    """Fit a copy of an embedder to a table's SMILES; ``"vicgae"`` stands for VICGAETransformer()."""
     if isinstance(embedder, str) and embedder == "vicgae":
-        return VICGAETransformer()
+        embedder = VICGAETransformer()
     if not hasattr(embedder, "transform"):
         raise ValueError(f"embedder must be a transformer of molecules or 'vicgae', not {embedder!r}.")
     embedder = clone(embedder)
-    return embedder.set_params(notation=None) if isinstance(embedder, VICGAETransformer) else embedder
+    if isinstance(embedder, MoleculeEstimator):
+        embedder.set_params(notation=None)
+    hide_sources(embedder, known.sites.sources)
+    embedder.fit(smiles_series(known.smiles), y)
+    return embedder
 
 
 def smiles_series(smiles: Any) -> pd.Series:
@@ -66,3 +73,9 @@ def embedder_of(model: Any) -> Any:
         for part in inner_models(model)
     )
     return next((embedder for embedder in found if embedder is not None), None)
+
+
+def prior_of(model: Any) -> Any:
+    """Return the atlas of any AtlasFeatures inside `model`, so that what that hides stays hidden, or else "atlas"."""
+    parts = [*inner_models(model), *inner_models(getattr(table_reader(model), "embedder", None))]
+    return next((part.prior for part in parts if isinstance(part, AtlasFeatures)), "atlas")

@@ -1,5 +1,6 @@
 """Join a molecule's vector to its physical features."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import Array, as_numbers, check_option
-from sklearn_astrochem.features.embedding import clone_embedder, embed_rows, smiles_series
+from sklearn_astrochem.features.embedding import embed_rows, fitted_embedder
 from sklearn_astrochem.features.imputer import ConditionImputer
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, text_column
@@ -22,6 +23,8 @@ from sklearn_astrochem.table.columns import CONDITIONS
 from sklearn_astrochem.table.sites import NEW
 
 _BATCH_ROWS = 20_000
+# Each axis of the VICGAE vector has a standard deviation of 1 over its corpus. Below this, an axis is almost constant.
+_ALMOST_CONSTANT = 0.25
 
 
 class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
@@ -30,6 +33,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
     These are ``t_rot``, ``v_lsr``, ``line_width``, ``vibrational_state`` and ``environment``,
     as far as the training table has them, and the ``isotopologue`` flag if it has that or any
     isotopologue. With a ``source`` column, each environment of each source is a category.
+    An axis of the VICGAE vector that is almost constant in training is kept within its training range.
 
     Parameters
     ----------
@@ -101,8 +105,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         table = self._training_table(X, y, **self._reading())
         table, good = table.readable()
         y = None if y is None else np.asarray(y)[good]
-        self.embedder_ = clone_embedder(self.embedder)
-        self.embedder_.fit(smiles_series(table.smiles()), y)
+        self.embedder_ = fitted_embedder(self.embedder, self.inventory_, y)
         self.imputer_ = None
         if self.imputer is not None:
             if isinstance(self.imputer, str):
@@ -116,6 +119,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
             self._embedded = [str(name) for name in self.embedder_.get_feature_names_out()]
         except AttributeError:
             self._embedded = [f"embedding{i}" for i in range(vectors.shape[1])]
+        self._bounds = _bounds(vectors[codes], self._embedded)
         categories = [self.sites_.names]
         # A new environment is in no category, or for the paper's integers in the one after the last.
         encoders = {
@@ -142,7 +146,7 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         features = np.full((len(good), len(self.get_feature_names_out())), np.nan)
         if len(table):
             physical, (vectors, codes) = self._physical(table), embed_rows(self.embedder_, table.molecules)
-            rows = np.flatnonzero(good)
+            rows, vectors = np.flatnonzero(good), vectors.clip(*self._bounds)
             with config_context(transform_output="default"):
                 for batch in gen_batches(len(table), _BATCH_ROWS):
                     joined = self._join(vectors[codes[batch]], physical.iloc[batch])
@@ -200,3 +204,14 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
 
     def _join(self, vectors: Array, physical: pd.DataFrame) -> pd.DataFrame:
         return pd.concat([pd.DataFrame(vectors, physical.index, self._embedded), physical], axis=1)
+
+
+def _bounds(vectors: Array, names: list[str]) -> Array:
+    """Return the lowest and highest value to allow on each axis.
+
+    On an almost constant axis, such as that of silicon in a table without any, a scaler would put a new molecule
+    a hundred standard deviations out, and a linear model would follow it. Other embedders' axes have no known scale.
+    """
+    is_vicgae = np.array([bool(re.search(r"vicgae\d+$", name)) for name in names], bool)
+    is_bounded = is_vicgae & (vectors.std(axis=0) < _ALMOST_CONSTANT) & (np.ptp(vectors, axis=0) > 0)
+    return np.where(is_bounded, [vectors.min(axis=0), vectors.max(axis=0)], [[-np.inf], [np.inf]])

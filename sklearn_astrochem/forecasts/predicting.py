@@ -6,15 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.ensemble import VotingRegressor
-from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import r2_score
-from sklearn.pipeline import Pipeline
 
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.table.limits import DETECTION
 from sklearn_astrochem.table.target import refuse_limit_column, sides_of, without_sides
-from sklearn_astrochem.table.wrapping import columns_of, is_search, with_new_places, wrapped_models
+from sklearn_astrochem.table.wrapping import columns_of, final_step, with_new_places
 
 
 class UncertainRegressorMixin(RegressorMixin):
@@ -38,12 +36,9 @@ class UncertainRegressorMixin(RegressorMixin):
 
 def forecast_of(model: Any, X: Any) -> Forecast:
     """Predict with any model; the standard deviation is NaN if it has none."""
+    model, X = final_step(model, X)
     if hasattr(type(model), "forecast"):
         return model.forecast(X)
-    if isinstance(model, Pipeline):
-        return forecast_of(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
-    if is_search(model) or isinstance(model, FrozenEstimator) or getattr(type(model), "only_passes_on", False):
-        return forecast_of(wrapped_models(model)[0], X)
     if isinstance(model, VotingRegressor):
         return _voted(model, X)
     if "return_std" in signature(model.predict).parameters:

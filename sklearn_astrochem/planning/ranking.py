@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import label_and_name, naming_columns
+from sklearn_astrochem.features.embedding import prior_of
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.forecasts.predicting import forecast_of
 from sklearn_astrochem.molecules import Molecules, Unreadable, read_molecules
 from sklearn_astrochem.planning.standing import nearest_detections, standing
 from sklearn_astrochem.regression import ColumnDensityRegressor
-from sklearn_astrochem.regression.placement import Placement
+from sklearn_astrochem.regression.selection import corrected, selection_bias
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import CheckedTable, read_table
 from sklearn_astrochem.table.limits import limits_in
@@ -138,7 +140,8 @@ def forecast_at(
     forecast = forecast_of(model, _query_at(model, known, molecules, sites, conditions))
     if survey is None or knows_its_survey(model) or np.isnan(forecast.std).all():
         return forecast
-    return survey.apply(_at_each_site(molecules, known, sites), forecast)
+    biases = {site: selection_bias(model, survey, site, conditions) for site in sites}
+    return corrected(forecast, _at_each_site(molecules, known, sites), survey, biases)
 
 
 def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
@@ -198,7 +201,7 @@ def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
         # A table that came without its column densities is stood in for by the model's own fit to it.
         rows = known.frame().drop(columns=["species", "smiles"])
         known = replace(known, values=forecast_of(model, query_table(model, known.smiles, dict(rows))).mean)
-    return Survey.fit(survey, known, Placement.fit("atlas", known))
+    return Survey.fit(survey, known, Placement.fit(prior_of(model), known))
 
 
 def inventory_of(model: Any, table: Any = None) -> Sightings:

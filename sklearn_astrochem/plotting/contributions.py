@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem.plotting.style import COLOURS, GREY, LOG_N, Display
+from sklearn_astrochem.table.queries import query_table
+from sklearn_astrochem.table.wrapping import final_step
 
 _WORDS = {
     "atlas": "other sources",
@@ -37,8 +39,17 @@ class ContributionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, molecule: Any, *, ax: Any = None, **conditions: Any) -> Self:
-        """Split what a fitted ColumnDensityRegressor predicts for SMILES, under conditions such as `environment`."""
-        return cls(estimator.contributions(pd.DataFrame([{"smiles": molecule, **conditions}])).iloc[0]).plot(ax)
+        """Split what a fitted ColumnDensityRegressor predicts for SMILES, under conditions such as `environment`.
+
+        It may stand at the end of a Pipeline, or inside a search or an explainer.
+        """
+        if not hasattr(last := final_step(estimator)[0], "contributions"):
+            raise ValueError(
+                f"Only ColumnDensityRegressor splits a prediction into contributions, and {type(last).__name__} "
+                "does not. Explain it with ExmolExplainer and CounterfactualDisplay."
+            )
+        model, query = final_step(estimator, query_table(estimator, [molecule], conditions))
+        return cls(model.contributions(query).iloc[0]).plot(ax)
 
     @classmethod
     def from_predictions(cls, contributions: pd.Series, *, ax: Any = None) -> Self:

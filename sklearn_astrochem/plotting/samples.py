@@ -34,7 +34,7 @@ class SampleDisplay(Display):
     >>> model = ColumnDensityRegressor().fit(X, [17.0, 15.0, 18.0])
     >>> display = SampleDisplay.from_estimator(model, atlas_sources="IRAS 16293 B")
     >>> [label.get_text() for label in display.ax_.get_yticklabels()]
-    ['B', 'A', 'IRAS 16293 B (atlas)']
+    ['B', 'A', 'IRAS 16293-2422 B (atlas)']
     """
 
     def __init__(self, sample: Sample) -> None:

@@ -7,11 +7,12 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from sklearn_astrochem.catalogue.names import typeset
-from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, embedder_of
+from sklearn_astrochem.features.embedding import FamilyEmbedder, embedder_of
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning import rank_candidates
 from sklearn_astrochem.planning.ranking import inventory_of
 from sklearn_astrochem.plotting.style import GREY, LOG_N, Display, legend
+from sklearn_astrochem.vicgae import VICGAETransformer
 
 _LABELS = 14
 
@@ -61,7 +62,7 @@ class ChemicalSpaceDisplay(Display):
         cls, detected: Any, candidates: Any = (), predictions: Any = None, *, embedder: Any = None, ax: Any = None
     ) -> Self:
         """Map two collections of molecules with a fitted embedder, by default VICGAE."""
-        embedder = clone_embedder("vicgae").fit([]) if embedder is None else embedder
+        embedder = VICGAETransformer().fit([]) if embedder is None else embedder
         families = list(dict.fromkeys(one.family for one in read_molecules(detected).species))
         vectors = FamilyEmbedder(embedder).vectors(families + read_molecules(candidates).per_row())
         if len(np.unique(vectors, axis=0)) < 2:

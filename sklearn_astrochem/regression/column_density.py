@@ -12,12 +12,12 @@ from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.atlas.dilution import check_isotope_ratios
 from sklearn_astrochem.atlas.kernel import Positions
-from sklearn_astrochem.features.embedding import FamilyEmbedder, clone_embedder, smiles_series
+from sklearn_astrochem.atlas.placement import Placement
+from sklearn_astrochem.features.embedding import FamilyEmbedder, fitted_embedder
 from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
 from sklearn_astrochem.regression import inspection
 from sklearn_astrochem.regression.inputs import InputEncoder
-from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.regression.table_model import TableModel
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
@@ -99,6 +99,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     1.8
     """
 
+    _derived = ("survey_", "_model")
+
     def __init__(
         self,
         embedder: Any = None,
@@ -123,16 +125,26 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Fit to an inventory table and its log10 column densities."""
-        table = self._fittable_table(X, y)
-        self.embedder_ = None
-        if self.embedder is not None:
-            self.embedder_ = clone_embedder(self.embedder).fit(smiles_series(table.smiles()), y)
-        known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
-        ratios = check_isotope_ratios(self.isotope_ratios)
-        placement = Placement.fit(self.prior, known, ratios)
-        self.survey_ = Survey.fit(self.survey, known, placement)
-        self._model = TableModel(table, self.survey_, InputEncoder(table, known, placement, embedder, ratios))
+        self._check_table(X, y)
+        self.embedder_ = None if self.embedder is None else fitted_embedder(self.embedder, self.inventory_, y)
+        self._prior, self._survey, self._isotope_ratios = (
+            self.prior,
+            self.survey,
+            check_isotope_ratios(self.isotope_ratios),
+        )
+        self._sizes: dict[str, float] | None = None
+        self._derive()
         return self
+
+    def _derive(self) -> None:
+        """Condition on the table. A saved model does so again on loading, with the sizes that were tuned."""
+        known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
+        placement = Placement.fit(self._prior, known, self._isotope_ratios)
+        self.survey_ = Survey.fit(self._survey, known, placement)
+        self._model = TableModel(
+            self.survey_, InputEncoder(known, placement, embedder, self._isotope_ratios), self._sizes
+        )
+        self._sizes = self._model.sizes
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """Predict log10 column densities, and with them their standard deviations or their covariance.
@@ -272,7 +284,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         check_is_fitted(self)
         return inspection.isotope_ratios(self._model.listed, self.inventory_, self._model.encoder.isotope_ratios)
 
-    def _fittable_table(self, X: Any, y: Any) -> CheckedTable:
+    def _check_table(self, X: Any, y: Any) -> None:
         if np.ndim(y) and len(y) > MAX_ROWS:
             raise ValueError(f"ColumnDensityRegressor fits up to {MAX_ROWS} rows, not {len(y)}. {_LARGER}")
         table = self._training_table(X, y)
@@ -287,7 +299,6 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             )
         is_bulk = (values > _LEAST_HYDROGEN) & [one.formula == "H2" for one in table.molecules.per_row()]
         refuse_rows(is_bulk, table.labels(), "H2 is a reference, and no molecule to fit.", "has to be left out")
-        return table
 
     def _covariance(self, table: CheckedTable, forecast: Forecast) -> Array:
         """Return the process's covariance, scaled to the forecast's variances."""
@@ -313,7 +324,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
 def check_fittable(X: Any, y: Any) -> None:
     """Raise the error that fitting the default model to a table would, without the work of the fit."""
-    ColumnDensityRegressor()._fittable_table(X, y)
+    ColumnDensityRegressor()._check_table(X, y)
 
 
 def _largest(values: Array, count: int) -> NDArray[np.intp]:

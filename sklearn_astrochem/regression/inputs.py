@@ -12,8 +12,8 @@ from sklearn_astrochem.atlas.assumptions import NEW_KIND
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.atlas.identity import kind_named
 from sklearn_astrochem.atlas.kernel import Positions, Rows
+from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.table.checked import CheckedTable, text_column
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.sites import UNKNOWN
@@ -39,13 +39,13 @@ class InputEncoder:
 
     def __init__(
         self,
-        table: CheckedTable,
         known: Sightings,
         placement: Placement,
         embedder: Any,
         isotope_ratios: Mapping[str, float],
     ) -> None:
         self.sites, self.placement, self.embedder = known.sites, placement, embedder
+        self.n_own_species = len(known.species)
         self.isotope_ratios, fit = dict(isotope_ratios), placement.atlas_fit
         self.prior, self.learned = fit.prior, fit.learned(placement.chances.mean(axis=0))
         if placement.is_one_kind:
@@ -57,7 +57,7 @@ class InputEncoder:
         if embedder is not None:
             vectors = np.unique(embedder.vectors(known.species), axis=0)
             self.embedding_scale = float(np.sqrt(vectors.var(axis=0).sum())) or 1.0
-        conditions = pd.DataFrame(table.conditions())
+        conditions = pd.DataFrame(known.conditions())
         self.is_measured, overall = conditions.notna().any().to_numpy(), conditions.mean().fillna(0)
         self.site_conditions = np.vstack([conditions.groupby(known.site).mean().fillna(overall), overall])
         self.scatter = np.fmax((conditions - self.site_conditions[known.site]).std(ddof=0).to_numpy(), _LEAST_SCATTER)
@@ -75,12 +75,13 @@ class InputEncoder:
             self._described(molecules.species), molecules.codes, site, source, chances, table.conditions(), is_excited
         )
 
-    def training(self, known: Sightings, table: CheckedTable) -> Inputs:
+    def training(self, known: Sightings) -> Inputs:
         """Describe the table's own rows, and after them any that its survey implies."""
-        conditions = np.pad(table.conditions(), [(0, len(known.site) - len(table)), (0, 0)], constant_values=np.nan)
         chances = self._chances(known.site, known.source)
-        chemistry = self._described(known.species, len(table.molecules.species))
-        return self._inputs(chemistry, known.codes, known.site, known.source, chances, conditions, known.is_excited)
+        chemistry = self._described(known.species, self.n_own_species)
+        return self._inputs(
+            chemistry, known.codes, known.site, known.source, chances, known.conditions(), known.is_excited
+        )
 
     def _chances(self, site: Positions, source: Positions) -> Array:
         return np.where((site == UNKNOWN)[:, None], self.source_kinds[source], self.placement.chances[site])

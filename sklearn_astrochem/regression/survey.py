@@ -19,12 +19,11 @@ from sklearn_astrochem.atlas.censoring import (
     native_chances,
 )
 from sklearn_astrochem.atlas.constants import Constants, load_constants
-from sklearn_astrochem.atlas.dilution import Dilution
 from sklearn_astrochem.atlas.identity import is_deep_survey
+from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.atlas.store import Record
-from sklearn_astrochem.forecasts.distribution import Bound, Forecast
+from sklearn_astrochem.forecasts.distribution import Bound
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.regression.placement import Placement
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.sightings import Sightings
@@ -157,8 +156,3 @@ class Survey:
                 found[:, rows[is_looser]], loosest[rows[is_looser]] = here[:, is_looser], here[0, is_looser]
         limit, softness, chance = found
         return Bound(limit + dilution, softness, chance)
-
-    def apply(self, table: CheckedTable, free: Forecast) -> Forecast:
-        """Bound the Gaussian predictions of a model that knows no isotope ratios."""
-        dilution = Dilution.of(table.molecules.species, {}).dex[table.molecules.codes]
-        return Forecast.of(free.mean, free.std, self.bound(table, dilution))

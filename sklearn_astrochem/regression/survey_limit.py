@@ -6,11 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from sklearn_astrochem.atlas.placement import Placement
+from sklearn_astrochem.features.embedding import prior_of
 from sklearn_astrochem.forecasts.distribution import Forecast
 from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin, forecast_of
-from sklearn_astrochem.regression.placement import Placement
+from sklearn_astrochem.regression.selection import corrected, selection_bias
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.base import all_or_nothing
+from sklearn_astrochem.table.columns import COLUMNS
 from sklearn_astrochem.table.target import read_target
 from sklearn_astrochem.table.wrapping import TableWrapper, knows_its_survey
 
@@ -18,14 +21,16 @@ from sklearn_astrochem.table.wrapping import TableWrapper, knows_its_survey
 class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
     """Hold another regressor's predictions for unseen molecules below what the survey could have seen.
 
-    ColumnDensityRegressor does this by itself.
+    It also corrects the selection bias of having learned from detections alone, by a censored regression (Tobin 1958).
+    ColumnDensityRegressor does both by itself.
 
     Parameters
     ----------
     estimator : regressor
         Any model that takes the inventory table and has ``return_std``. A clone is fitted.
     prior : Atlas, "atlas" or None, default="atlas"
-        Says where each molecule is known, and what kind of source yours is.
+        Says where each molecule is known, and what kind of source yours is. By default the atlas of the
+        model's AtlasFeatures, or else the whole.
     survey : Observation or "infer", default="infer"
         What the table's survey could have seen; by default inferred from its faintest detections.
     columns : dict, optional
@@ -49,6 +54,8 @@ class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
     >>> bool(model.predict(["N#CN=C=O"])[0] < model.estimator_.predict(["N#CN=C=O"])[0] - 0.5)
     True
     """
+
+    _derived = ("survey_",)
 
     def __init__(
         self,
@@ -75,8 +82,20 @@ class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
         self.estimator_ = clone(self.estimator).fit(X, y, **fit_params)
         if np.isnan(forecast_of(self.estimator_, X).std).all():
             raise ValueError("The estimator gives no error bars. Wrap it in BootstrapEnsembleRegressor.")
-        self.survey_ = Survey.fit(self.survey, self.inventory_, Placement.fit(self.prior, self.inventory_))
+        is_default = isinstance(self.prior, str) and self.prior == "atlas"
+        self._prior, self._survey = prior_of(self.estimator) if is_default else self.prior, self.survey
+        self._derive()
+        # Columns of the user's own, which the model may need, are held at those of each site's first row.
+        own = table.frame.drop(columns=list(COLUMNS), errors="ignore").filter(getattr(self, "feature_names_in_", []))
+        firsts = own.iloc[np.unique(self.inventory_.site, return_index=True)[1]]
+        self._biases = [
+            selection_bias(self.estimator_, self.survey_, site, dict(row))
+            for site, (_, row) in enumerate(firsts.iterrows())
+        ]
         return self
+
+    def _derive(self) -> None:
+        self.survey_ = Survey.fit(self._survey, self.inventory_, Placement.fit(self._prior, self.inventory_))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict log10 column densities, and with `return_std` their standard deviations."""
@@ -86,7 +105,7 @@ class SurveyLimitRegressor(UncertainRegressorMixin, TableWrapper):
     def forecast(self, X: Any) -> Forecast:
         """Return the whole distribution of each prediction, which the survey's limit skews."""
         table = self._query_table(X)
-        return self.survey_.apply(table, forecast_of(self.estimator_, X))
+        return corrected(forecast_of(self.estimator_, X), table, self.survey_, dict(enumerate(self._biases)))
 
     def wrapped_models(self) -> list[Any]:
         """Return the model, fitted if this is."""

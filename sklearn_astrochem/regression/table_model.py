@@ -30,19 +30,21 @@ class TableModel:
     """Two posteriors: `listed`, given the table's own rows, and `censored`, given its implied non-detections too.
 
     `left_out` has each listed row's mean and variance as the others predict it, before outliers are made room for.
+    The terms' `sizes` are tuned, unless those of an earlier fit are given.
     """
 
-    def __init__(self, table: CheckedTable, survey: Survey, encoder: InputEncoder) -> None:
+    def __init__(self, survey: Survey, encoder: InputEncoder, sizes: dict[str, float] | None = None) -> None:
         self.survey, self.encoder, known = survey, encoder, survey.sightings
         # A source's non-detections enter at its richest site. At the others they only bound each molecule itself.
         sought, is_sample = survey.record.identifiable(), len(known.sites.sources) > 1
         sites = [known.richest_site(code) for code, complete in enumerate(survey.completeness) if complete]
         implied = {site: survey.bound_at(sought, site) for site in sites}
         self.known, completeness = with_non_detections(known, implied, sought)
-        rows, mean, dilution = encoder.training(self.known, table)
+        rows, mean, dilution = encoder.training(self.known)
         variances = self.known.errors**2 + _REPEATED * _is_repeated(self.known, rows)
         evidence = Evidence(self.known.values - mean - dilution, variances, self.known.sides, completeness)
-        sizes, own = tuned_sizes(rows, evidence, encoder.prior.constants.sizes, is_sample), np.arange(len(table))
+        self.sizes = sizes = sizes or tuned_sizes(rows, evidence, encoder.prior.constants.sizes, is_sample)
+        own = np.arange(len(known.values))
         self.prior_means = (mean + dilution)[own]
         self.pattern = (
             Pattern.fit(table_process(rows[own], evidence.take(own), is_sample), sizes) if is_sample else None

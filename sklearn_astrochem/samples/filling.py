@@ -21,7 +21,7 @@ from sklearn_astrochem.samples.status import LOWER_LIMIT, MEASURED, PREDICTED, S
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
 from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
-from sklearn_astrochem.table.wrapping import table_reader
+from sklearn_astrochem.table.wrapping import final_step
 
 MAX_CELLS = 200_000
 # Of the cells or sources that are said to stand out, this share may be expected to do so by chance.
@@ -34,7 +34,7 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     Parameters
     ----------
     model : fitted ColumnDensityRegressor
-        Alone, or inside a search or an explainer. Each environment of its table is a row of the result.
+        Alone, or inside a Pipeline, a search or an explainer. Each environment of its table is a row of the result.
     molecules : list, array, Series or DataFrame, optional
         The columns of the result, as SMILES. By default the table's molecules, the most often measured first.
         Rows times columns may be up to 200,000.
@@ -58,7 +58,7 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     B      measured  upper limit
     C      measured    predicted
     """
-    if not isinstance(model := table_reader(model), ColumnDensityRegressor):
+    if not isinstance(model := final_step(model)[0], ColumnDensityRegressor):
         raise ValueError("fill_gaps needs a ColumnDensityRegressor, whose covariance gives the errors of ratios.")
     check_is_fitted(model)
     known = model.inventory_

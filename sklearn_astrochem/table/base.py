@@ -7,12 +7,12 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
+from sklearn_astrochem.table.saving import SavedEstimator
 from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import refuse_bad_target, refuse_limit_column
 
@@ -47,7 +47,7 @@ def draw_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**30))
 
 
-class MoleculeEstimator(BaseEstimator):
+class MoleculeEstimator(SavedEstimator):
     """An estimator that takes molecules, and no array of numbers."""
 
     def __sklearn_tags__(self) -> Tags:

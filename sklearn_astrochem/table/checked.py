@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn_astrochem._tables import Array, as_numbers, as_pandas, find_column, refuse_rows, tidy_name
 from sklearn_astrochem.catalogue.names import label_and_name
 from sklearn_astrochem.molecules import Molecules, molecule_column, read_molecules
-from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, Role
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, Role, averaging_scales
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,7 @@ class CheckedTable:
 
     def conditions(self) -> Array:
         """Return log temperature, velocity and log line width: the scales on which they are averaged."""
-        return np.column_stack(
-            [
-                np.log10(self.numbers(name)) if COLUMNS[name].is_logarithmic else self.numbers(name)
-                for name in CONDITIONS
-            ]
-        )
+        return averaging_scales(self.numbers)
 
     def smiles(self) -> NDArray[np.object_]:
         """Return each row's SMILES; all rows must be good."""

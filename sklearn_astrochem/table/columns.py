@@ -154,3 +154,10 @@ def names_of(*roles: Role) -> tuple[str, ...]:
 
 
 CONDITIONS = names_of(Role.CONDITION)
+
+
+def averaging_scales(values_of: Callable[[str], Any]) -> Any:
+    """Return a column for each condition, as a logarithm if it is averaged as one."""
+    return np.column_stack(
+        [np.log10(values_of(name)) if COLUMNS[name].is_logarithmic else values_of(name) for name in CONDITIONS]
+    )

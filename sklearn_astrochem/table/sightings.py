@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.checked import CheckedTable, text_column
-from sklearn_astrochem.table.columns import ERROR
+from sklearn_astrochem.table.columns import CONDITIONS, ERROR, averaging_scales
 from sklearn_astrochem.table.limits import DETECTION, UPPER
 from sklearn_astrochem.table.sites import Sites, place_key
 from sklearn_astrochem.table.target import sides_of, without_sides
@@ -36,6 +36,7 @@ class Sightings:
     sides: NDArray[np.int_]
     is_excited: NDArray[np.bool_]
     t_rot: Array
+    v_lsr: Array
     line_width: Array
     errors: Array
     references: list[str]
@@ -61,6 +62,7 @@ class Sightings:
             sides=sides_of(cells),
             is_excited=table.numbers("vibrational_state", 0) > 0,
             t_rot=table.numbers("t_rot"),
+            v_lsr=table.numbers("v_lsr"),
             line_width=table.numbers("line_width"),
             errors=table.numbers(ERROR, 0),
             references=text_column(table.frame, "reference").tolist(),
@@ -78,8 +80,7 @@ class Sightings:
             "errors": errors,
             "sides": np.full(count, UPPER),
             "is_excited": np.zeros(count, bool),
-            "t_rot": np.full(count, np.nan),
-            "line_width": np.full(count, np.nan),
+            **dict.fromkeys(CONDITIONS, np.full(count, np.nan)),
         }
         columns: dict[str, Any] = {name: np.concatenate([getattr(self, name), new]) for name, new in added.items()}
         return replace(self, species=list(position), **columns)
@@ -103,6 +104,10 @@ class Sightings:
     def source(self) -> NDArray[np.intp]:
         """Each row's position among the sources."""
         return self.sites.source_of()[self.site]
+
+    def conditions(self) -> Array:
+        """Return log temperature, velocity and log line width."""
+        return averaging_scales(lambda name: getattr(self, name))
 
     def species_of(self, rows: Any) -> list[Species]:
         """Return the species of some rows."""

@@ -18,7 +18,7 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import as_pandas, find_column
@@ -32,6 +32,8 @@ def wrapped_models(model: Any) -> list[Any]:
         return model.wrapped_models()
     if isinstance(model, Pipeline):
         return [step for _, step in model.steps]
+    if isinstance(model, FeatureUnion):
+        return [part for _, part in model.transformer_list]
     if isinstance(model, FrozenEstimator):
         return [model.estimator]
     if isinstance(model, TransformedTargetRegressor):
@@ -51,6 +53,15 @@ def inner_models(model: Any) -> Iterator[Any]:
     yield model
     for part in wrapped_models(model):
         yield from inner_models(part)
+
+
+def final_step(model: Any, X: Any = None) -> tuple[Any, Any]:
+    """Return the model inside Pipelines and searches that makes their predictions, and what it gets for `X`."""
+    if isinstance(model, Pipeline):
+        return final_step(model[-1], model[:-1].transform(X) if len(model) > 1 and X is not None else X)
+    if is_search(model) or isinstance(model, FrozenEstimator) or getattr(type(model), "only_passes_on", False):
+        return final_step(wrapped_models(model)[0], X)
+    return model, X
 
 
 def table_reader(model: Any) -> Any:

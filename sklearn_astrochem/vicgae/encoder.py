@@ -105,6 +105,16 @@ class Encoder:
         weights = {name: torch.tensor(values, device=device) for name, values in self.weights.items()}
         return encode(weights, sequences, batch_size, torch).cpu().numpy()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"sha256": self.sha256} if self.sha256 == shipped_encoder().sha256 else vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "weights" not in state and state["sha256"] != shipped_encoder().sha256:
+            raise ValueError(
+                "This model was saved with the weights of another release of sklearn-astrochem. Fit it again."
+            )
+        vars(self).update(state if "weights" in state else vars(shipped_encoder()))
+
     def __repr__(self) -> str:
         return f"Encoder(n_components={self.n_components}, sha256={self.sha256[:12]!r})"
 

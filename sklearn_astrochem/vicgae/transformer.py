@@ -57,7 +57,7 @@ class VICGAETransformer(TransformerMixin, MoleculeEstimator):
     Attributes
     ----------
     encoder_ : Encoder
-        The weights and their ``recipe``. They travel in a pickle.
+        The weights and their ``recipe``. Any but the shipped ones travel in a pickle.
     loss_curve_ : list of float
         The loss at each training step; empty if nothing was trained.
 

@@ -59,7 +59,9 @@ class _Likelihood:
 
     def __init__(self, fit: AtlasFit, chemistry: Chemistry, sightings: Sightings) -> None:
         prior, self.sites, self.n_kinds = fit.prior, dict[int, _Site](), len(fit.prior.kinds)
-        rows = pd.DataFrame({"site": sightings.site, "code": sightings.codes})[sightings.is_measured]
+        rows = pd.DataFrame({"site": sightings.site, "code": sightings.codes})[
+            sightings.is_measured & np.isfinite(sightings.values)
+        ]
         compared = rows.drop_duplicates().groupby("site").head(_MOST_COMPARED)
         if compared.empty:
             return

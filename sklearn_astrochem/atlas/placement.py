@@ -11,10 +11,10 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.assumptions import NEW_KIND
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.atlas.identity import copied_sources, kind_named, source_named
+from sklearn_astrochem.atlas.kinds import kind_chances
 from sklearn_astrochem.atlas.prior import AtlasFit, fit_atlas
 from sklearn_astrochem.atlas.store import Atlas, Record, as_atlas, record_of
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.regression.kinds import kind_chances
 from sklearn_astrochem.table.sightings import Sightings
 
 
@@ -62,7 +62,12 @@ class Placement:
     @property
     def atlas_fit(self) -> AtlasFit:
         """The posterior of the atlas's other sources."""
-        return fit_atlas(self.atlas.without_rows([*self.matches, *self.copies]))
+        return fit_atlas(self.atlas.without_rows(self.left_out))
+
+    @property
+    def left_out(self) -> list[str]:
+        """The atlas sources whose figures the table must not see."""
+        return [name for name in dict.fromkeys([*self.matches, *self.copies]) if name]
 
     def kind(self, site: int) -> str:
         """Name a site's declared kind, or else its likeliest."""
@@ -76,7 +81,7 @@ class Placement:
 def _copies(atlas: Atlas, sightings: Sightings) -> list[str]:
     published = atlas.frame.query("limit == 'none'").rename(columns={"log_column_density": "value"})
     published["species"] = pd.Series(read_molecules(published["smiles"]).per_row(), published.index, object)
-    rows = sightings.is_measured
+    rows = sightings.is_measured & np.isfinite(sightings.values)
     own = pd.DataFrame(
         {"species": pd.Series(sightings.species_of(rows), dtype=object), "value": sightings.values[rows]}
     )
