@@ -17,7 +17,7 @@ def product(first: Any, second: Any) -> Any:
     """
     if not isinstance(first, np.ndarray):
         return first @ second
-    return (first.astype(float) @ second.astype(float)).astype(np.float32)
+    return (first.astype(float) @ second.astype(float, copy=False)).astype(np.float32)
 
 
 def distinct_rows(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

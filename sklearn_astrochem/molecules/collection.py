@@ -133,7 +133,7 @@ def molecule_column(X: Any, notation: str | None = None, default: str = "smiles"
             received = f"an array of shape {array.shape}" if array.ndim else type(X).__name__
             raise ValueError(f"Expected a list, array, Series or one column of molecules, not {received}.")
         X = pd.Series(array.ravel(), dtype=object)
-    if X.dtype == object and any(isinstance(item, bytes) for item in X.array[:100]):
+    if X.dtype == object and any(isinstance(item, bytes) for item in X.to_numpy()[:100]):
         X = X.map(lambda item: item.decode(errors="replace") if isinstance(item, bytes) else item)
     named = str(X.name).strip().lower()
     if named in _LABEL_HEADERS and not notation and len(X) and X.astype(str).str.fullmatch(_MAY_BE_A_LABEL).all():

@@ -4,8 +4,8 @@ import hashlib
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -96,17 +96,22 @@ class Encoder:
         packed = bytearray().join(_vectors.recall([(self.sha256, one) for one in species], work))
         return np.frombuffer(packed, np.float32).reshape(-1, self.n_components)
 
+    @cached_property
+    def _for_numpy(self) -> dict[str, Any]:
+        """The weights, with the matrices already in the double precision in which they are multiplied."""
+        return {name: values.astype(float) if values.ndim > 1 else values for name, values in self.weights.items()}
+
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
         sequences = [tokenize(one.skeleton, one.charge) for one in species]
         if device == "cpu":
-            return encode(self.weights, sequences, min(batch_size, _CPU_BATCH))
+            return encode(self._for_numpy, sequences, min(batch_size, _CPU_BATCH))
         import torch
 
         weights = {name: torch.tensor(values, device=device) for name, values in self.weights.items()}
         return encode(weights, sequences, batch_size, torch).cpu().numpy()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"sha256": self.sha256} if self.sha256 == shipped_encoder().sha256 else vars(self)
+        return {"sha256": self.sha256} if self.sha256 == shipped_encoder().sha256 else asdict(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "weights" not in state and state["sha256"] != shipped_encoder().sha256:

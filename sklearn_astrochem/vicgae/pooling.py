@@ -19,7 +19,8 @@ _BLOCKS = 3, HIDDEN_SIZE, -1
 def encode(weights: Mapping[str, Any], sequences: Sequence[bytes], batch_size: int, xp: Any = np) -> Any:
     """Return one vector for each sequence of tokens. `xp` is numpy or torch, whichever holds the weights."""
     batches = similar_lengths(sequences, batch_size)
-    vectors = xp.concatenate([_pool(weights, pad([sequences[i] for i in batch]), xp) for batch in batches])
+    with np.errstate(over="ignore"):  # A gate that overflows is just shut.
+        vectors = xp.concatenate([_pool(weights, pad([sequences[i] for i in batch]), xp) for batch in batches])
     return vectors[np.argsort(np.concatenate(batches))]
 
 
@@ -27,17 +28,14 @@ def _pool(weights: Mapping[str, Any], tokens: NDArray[np.uint8], xp: Any) -> Any
     """Read a padded batch both ways. The sum over its tokens keeps track of size, and the mean of character."""
     fields = weights["fields"]
     kinds, steps = _token_kinds(tokens)
-    kinds = xp.asarray(kinds, dtype=fields.dtype, device=fields.device)
+    kinds = xp.asarray(kinds, dtype=xp.float32, device=fields.device)
     is_token = 1 - kinds[:, :1]  # The first value of the first field is padding.
     embedded = product(kinds, fields)
     mix_forwards, mix_backwards = weights["mix.weight"].T.reshape(2, HIDDEN_SIZE, -1)
     forwards = _gru(weights, "forwards", embedded, is_token, steps, mix_forwards, xp)
     backwards = _gru(weights, "backwards", embedded, is_token, steps[::-1], mix_backwards, xp)[::-1]
     present = is_token[steps]
-    total = sum(
-        (ahead + behind + weights["mix.bias"]).clip(0, None) * is_present
-        for ahead, behind, is_present in zip(forwards, backwards, present, strict=True)
-    )
+    total = sum((xp.stack(forwards) + xp.stack(backwards) + weights["mix.bias"]).clip(0, None) * present)
     pooled = xp.concatenate([total / _TYPICAL_LENGTH, total / present.sum(0)], 1)
     return product(pooled, weights["project.weight"].T) + weights["project.bias"]
 
@@ -65,27 +63,25 @@ def _gru(
     states, state_of, mixed = xp.zeros_like(proposal_bias), np.zeros_like(steps[0]), []
     for step in steps:
         # Molecules that have read the same tokens so far share one state.
-        pairs, state_of = np.unique(state_of * len(embedded) + step, return_inverse=True)
-        earlier, token = np.divmod(pairs, len(embedded))
-        states = _take(states, earlier)
-        read_reset, read_update, read_proposal = (_take(block, token) for block in by_token)
-        own_reset, own_update, own_proposal = product(states, on_state)
-        reset, update = _logistic(read_reset + own_reset, xp), _logistic(read_update + own_update, xp)
-        proposed = xp.tanh(read_proposal + reset * (own_proposal + proposal_bias))
-        states = (proposed + update * (states - proposed)) * is_token[token]
+        if len(step) > 1:
+            pairs, state_of = np.unique(state_of * len(embedded) + step, return_inverse=True)
+            earlier, step = np.divmod(pairs, len(embedded))
+            states = _take(states, earlier)
+        read, own = _take(by_token, step), product(states, on_state)
+        reset, update = _logistic(read[:2] + own[:2], xp)
+        proposed = xp.tanh(read[2] + reset * (own[2] + proposal_bias))
+        states = (proposed + update * (states - proposed)) * _take(is_token, step)
         mixed.append(_take(product(states, mix), state_of))
     return mixed
 
 
 def _take(values: Any, rows: NDArray[np.intp]) -> Any:
     if isinstance(values, np.ndarray):
-        return values.take(rows, 0)
+        return values.take(rows, -2)
     # Unlike that of indexing, this gradient is the same on every run.
-    return values.index_select(0, values.new_tensor(rows, dtype=int))
+    return values.index_select(-2, values.new_tensor(rows, dtype=int))
 
 
 def _logistic(values: Any, xp: Any) -> Any:
-    if xp is not np:
-        return xp.sigmoid(values)
-    with np.errstate(over="ignore"):  # Several times quicker than SciPy's expit.
-        return 1 / (1 + np.exp(-values))
+    # This is several times quicker than SciPy's expit.
+    return 1 / (1 + np.exp(-values)) if xp is np else xp.sigmoid(values)
