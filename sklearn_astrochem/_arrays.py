@@ -22,7 +22,7 @@ def product(first: Any, second: Any) -> Any:
 
 def distinct_rows(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """Return the distinct rows, and each row's position among them, much sooner than `np.unique` with an axis."""
-    packed = np.ascontiguousarray(values).view(f"V{values[0].nbytes}").ravel()
+    packed = np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}").ravel()
     _, first, position = np.unique(packed, return_index=True, return_inverse=True)
     return values[first], position
 

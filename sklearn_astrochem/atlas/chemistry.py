@@ -66,6 +66,7 @@ class Chemistry:
     ) -> "Chemistry":
         """Describe some species, with each trend measured from its centre."""
         families, flat = [one.family for one in species], [one.flat for one in species]
+        own_identity, family = identities(species), identities(flat)
         dilution, empty = Dilution.of(species, isotope_ratios or {}), np.zeros((len(species), 0))
         trends, history = (
             np.column_stack([values - centres.get(name, 0.0) for name, values in columns.items()])
@@ -76,8 +77,8 @@ class Chemistry:
             history=history,
             composition=np.log1p(compositions(families)),
             fingerprint=fingerprints(families),
-            family=identities(flat),
-            variant=np.where(identities(species) == identities(flat), np.nan, identities(species)),
+            family=family,
+            variant=np.where(own_identity == family, np.nan, own_identity),
             is_deuterated=np.array([["[2H]" in one.skeleton] for one in species], float),
             isotopes=isotope_matrix(dilution.errors),
             dilution=dilution.dex,
@@ -97,7 +98,9 @@ class Chemistry:
 
 def identities(species: Sequence[Species]) -> Array:
     """Return a number for each species that is the same in any process."""
-    return pd.util.hash_array(np.array([f"{one.skeleton} {one.charge}" for one in species], object)).astype(float)
+    return pd.util.hash_array(
+        np.array([f"{one.skeleton} {one.charge}" for one in species], object), categorize=False
+    ).astype(float)
 
 
 def isotope_matrix(values: Sequence[Mapping[str, float]]) -> sparse.csr_array:
@@ -130,7 +133,7 @@ def discovery_history(families: Sequence[Species], record: Record) -> dict[str, 
     A first, recent detection counts the same as none. Otherwise the model would learn that nothing new is ever found.
     """
     # A bare atom has no record, since it never had to be discovered. It counts as known first and everywhere.
-    is_atom = np.array([one.atoms.total() == 1 for one in families])
+    is_atom = np.array([one.size == 1 and one.atoms.total() == 1 for one in families])
     year = np.where(is_atom, _FIRST_YEAR, [record.year(one) or _RECENT_YEAR for one in families])
     earliness = np.clip((_RECENT_YEAR - year) / (_RECENT_YEAR - _FIRST_YEAR), 0, 1)
     dipole = total_dipole(records_for(families)).clip(_WEAK_DIPOLE, _USUAL_DIPOLE)

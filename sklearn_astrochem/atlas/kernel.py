@@ -6,9 +6,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
+from sklearn_astrochem._arrays import distinct_rows
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.molecules.descriptors import tanimoto
@@ -51,23 +53,30 @@ class Rows:
         return len(self.molecule)
 
     def __getitem__(self, chosen: Any) -> "Rows":
-        used, molecule = np.unique(self.molecule[chosen], return_inverse=True)
+        molecule, used = pd.factorize(self.molecule[chosen])
         columns: dict[str, Any] = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
         columns["molecule"] = molecule
-        return replace(self, chemistry=self.chemistry[used], **columns)
+        is_whole = np.array_equal(used, np.arange(len(self.chemistry)))
+        return replace(self, chemistry=self.chemistry if is_whole else self.chemistry[used], **columns)
 
 
 class Kernel(NamedTuple):
-    """The covariance between two sets, which is a plain number if it is the same for all, and each member's own."""
+    """The covariance between two sets, which is a plain number if it is the same for all, and each member's own.
+
+    If it is the product of two matrices, one for each set, `factors` gives those.
+    """
 
     between: Callable[[Any, Any], Any]
     own: Callable[[Any], Any] = lambda _: 1.0
+    factors: Callable[[Any, Any], tuple[Array, Array]] | None = None
 
 
 def _same(name: str) -> Kernel:
     def between(first: Any, second: Any) -> Any:
-        same = getattr(first, name)[:, None] == getattr(second, name)
-        return 1.0 if same.all() else same if same.any() else 0.0
+        left, right = getattr(first, name), getattr(second, name)
+        if not len(common := np.intersect1d(left, right)):
+            return 0.0
+        return 1.0 if (left == common[0]).all() and (right == common[0]).all() else left[:, None] == right
 
     return Kernel(between)
 
@@ -75,17 +84,23 @@ def _same(name: str) -> Kernel:
 def _linear(name: str) -> Kernel:
     """Give each column a slope. NaN stands for a standard normal value."""
 
+    def factors(first: Any, second: Any) -> tuple[Array, Array]:
+        left, right = getattr(first, name), getattr(second, name)
+        return np.where(np.isnan(left), 0, left), np.where(np.isnan(right), 0, right)
+
     def between(first: Any, second: Any) -> Any:
-        left, right = (
-            np.where(np.isnan(values), 0, values) for values in (getattr(first, name), getattr(second, name))
-        )
+        left, right = factors(first, second)
         return left @ right.T if left.any() and right.any() else 0.0
 
-    return Kernel(between, lambda one: np.nan_to_num(getattr(one, name) ** 2, nan=1).sum(axis=1))
+    return Kernel(between, lambda one: np.nan_to_num(getattr(one, name) ** 2, nan=1).sum(axis=1), factors)
 
 
 def _smooth(name: str, length: float) -> Kernel:
-    return Kernel(lambda a, b: np.exp(cdist(getattr(a, name), getattr(b, name), "sqeuclidean") / (-2 * length**2)))
+    def between(first: Any, second: Any) -> Array:
+        distinct, position = distinct_rows(getattr(first, name))
+        return np.exp(cdist(distinct, getattr(second, name), "sqeuclidean") / (-2 * length**2))[position]
+
+    return Kernel(between)
 
 
 def _correction(links: str, gains: str) -> Kernel:
@@ -93,6 +108,7 @@ def _correction(links: str, gains: str) -> Kernel:
     return Kernel(
         lambda a, b: getattr(a, links) @ getattr(b, gains).T,
         lambda one: (getattr(one, links) * getattr(one, gains)).sum(axis=1),
+        lambda a, b: (getattr(a, links), getattr(b, gains)),
     )
 
 
@@ -108,7 +124,7 @@ _ALWAYS = Kernel(lambda first, second: 1.0)
 
 # How alike two molecules are.
 KERNELS = {
-    "level": _ALWAYS,
+    "level": _ALWAYS._replace(factors=lambda a, b: (np.ones((len(a), 1)), np.ones((len(b), 1)))),
     "trends": _linear("trends"),
     "history": _linear("history"),
     "composition": _smooth("composition", _COMPOSITION_LENGTH),
@@ -168,7 +184,7 @@ def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[t
     @cache
     def kernel(name: str) -> Any:
         matrix = KERNELS[name].between(first.chemistry, second.chemistry)
-        return matrix.take(second.molecule, axis=1)[first.molecule] if np.ndim(matrix) else matrix
+        return _spread(matrix, first, second) if np.ndim(matrix) else matrix
 
     for name in names:
         if np.ndim(ties := scope(scope_of(name))) or ties:
@@ -177,16 +193,48 @@ def term_matrices(names: Iterable[str], first: Rows, second: Rows) -> Iterator[t
 
 def between(sizes: Sizes, first: Rows, second: Rows) -> Array:
     """Return the covariance between distinct rows."""
-    total = np.zeros((len(first), len(second)))
-    # The kernels of one scope are added up for each pair of molecules, and only then spread over the rows.
-    of_molecules = cache(lambda name: KERNELS[name].between(first.chemistry, second.chemistry))
-    for scope in dict.fromkeys(filter(None, map(scope_of, sizes))):
-        if np.ndim(ties := SCOPES.get(scope, _ALWAYS).between(first, second)) or ties:
-            own = (size**2 * of_molecules(kernel_of(name)) for name, size in sizes.items() if scope_of(name) == scope)
-            matrix = sum(own, np.zeros((len(first.chemistry), len(second.chemistry))))
-            matrix = matrix.take(second.molecule, axis=1)[first.molecule]
-            total += matrix * ties if np.ndim(ties) else matrix
+    scopes = dict.fromkeys(filter(None, map(scope_of, sizes)))
+    ties = {scope: SCOPES.get(scope, _ALWAYS).between(first, second) for scope in scopes}
+    # Each kernel's variance: in each scope that ties some of the rows, and in those that tie all, which count as one.
+    groups: dict[str, dict[str, float]] = {"": {}}
+    for name, size in sizes.items():
+        scope = scope_of(name)
+        if scope and (np.ndim(ties[scope]) or ties[scope]):
+            group = groups.setdefault(scope if np.ndim(ties[scope]) else "", {})
+            group[kernel_of(name)] = group.get(kernel_of(name), 0) + size**2
+    matrix_of = cache(lambda name: KERNELS[name].between(first.chemistry, second.chemistry))
+    total = _spread(_summed(groups.pop(""), first.chemistry, second.chemistry, matrix_of), first, second)
+    for scope, group in groups.items():
+        matrix = _spread(_summed(group, first.chemistry, second.chemistry, matrix_of), first, second)
+        total += np.multiply(matrix, ties[scope], out=matrix)
     return total
+
+
+def _summed(
+    variances: Mapping[str, float], first: Chemistry, second: Chemistry, matrix_of: Callable[[str], Any]
+) -> Array:
+    """Add up some kernels for each pair of molecules. All those that have factors take one matrix product."""
+    lefts, rights, others = [np.zeros((len(first), 0))], [np.zeros((len(second), 0))], {}
+    for name, variance in variances.items():
+        if factors := KERNELS[name].factors:
+            left, right = factors(first, second)
+            lefts.append(left)
+            rights.append(variance * right)
+        else:
+            others[name] = variance
+    total = np.hstack(lefts) @ np.hstack(rights).T
+    for name, variance in others.items():
+        if np.ndim(matrix := matrix_of(name)) or matrix:
+            total += variance * matrix
+    return total
+
+
+def _spread(matrix: Array, first: Rows, second: Rows) -> Array:
+    """Turn a matrix over molecules into one over rows."""
+    for axis, rows in [(1, second), (0, first)]:
+        if not np.array_equal(rows.molecule, np.arange(matrix.shape[axis])):
+            matrix = matrix.take(rows.molecule, axis)
+    return matrix
 
 
 def unit_variances(names: Iterable[str], rows: Rows) -> Array:

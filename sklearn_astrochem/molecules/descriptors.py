@@ -54,13 +54,19 @@ def fingerprints(species: Sequence[Species]) -> sparse.csr_array:
     counts = counts.clip(max=_MAX_COUNT)
     occurrence = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
     where = np.repeat(rows, counts), np.repeat(bins, counts) * _MAX_COUNT + occurrence
-    return sparse.csr_array((np.ones(len(occurrence)), where), shape=(len(found), _BINS * _MAX_COUNT))
+    return sparse.csr_array((np.ones(len(occurrence), np.float32), where), shape=(len(found), _BINS * _MAX_COUNT))
 
 
 def tanimoto(first: sparse.csr_array, second: sparse.csr_array) -> Array:
     """Return the similarity, from 0 to 1, between every pair of fingerprints."""
-    shared = (first @ second.T).toarray()
-    return shared / (first.sum(axis=1)[:, None] + second.sum(axis=1) - shared)
+    # Counts are exact in single precision, and a dense table of the bits that both sets use is quickest.
+    bits = np.flatnonzero(
+        np.bincount(first.indices, minlength=first.shape[1]) * np.bincount(second.indices, minlength=first.shape[1])
+    )
+    shared = first[:, bits] @ second[:, bits].T.toarray(order="C")
+    either = np.add.outer(np.diff(first.indptr), np.diff(second.indptr), dtype=float)
+    either -= shared
+    return np.divide(shared, either, out=either)
 
 
 def _descriptions(species: Sequence[Species]) -> list[_Description]:

@@ -31,7 +31,7 @@ _LARGER = "For more, use make_pipeline(PhysicalFeatureUnion(), BootstrapEnsemble
 # A row of H2 above this log column density is the bulk of the gas.
 _LEAST_HYDROGEN = 18
 # Rows predicted at a time, which bounds the memory of a prediction.
-_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 5_000, 6_000_000
+_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 5_000, 2_500_000
 # So many rows are as much work as one new molecule.
 _ROWS_TO_A_MOLECULE = 8
 

@@ -90,7 +90,7 @@ class InputEncoder:
         """Describe some species. A user's embedder is shown only so many, since the rest are not the user's."""
         chemistry = Chemistry.of(species, self.placement.record, self.prior.constants.centres, self.isotope_ratios)
         links = self.prior.links(chemistry)
-        chemistry = replace(chemistry, atlas_links=links, atlas_gains=-links @ self.learned)
+        chemistry = replace(chemistry, atlas_links=links, atlas_gains=links @ -self.learned)
         if self.embedder is None:
             return chemistry
         vectors = self.embedder.vectors(species[:embedded]) / self.embedding_scale

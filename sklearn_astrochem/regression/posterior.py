@@ -13,7 +13,7 @@ from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.process import Process
 
 # A block of so many rows is one source, and large enough for its sites to be worth telling apart.
-_LARGE_BLOCK = 500
+_LARGE_BLOCK = 150
 
 
 class _Block(NamedTuple):
@@ -180,6 +180,6 @@ def _own_links(sizes: dict[str, float], rows: Rows, block: _Block) -> tuple[Arra
     for site, chosen in sites.items():
         columns = np.flatnonzero(block.rows.site == site)
         links = kernel.between(local, rows[chosen], block.rows[columns])
-        own[np.ix_(chosen, columns)] += links
+        own[chosen[:, None], columns] += links
         gain[chosen] += links @ block.own_precision[columns]
     return own, gain

@@ -101,8 +101,11 @@ class TableModel:
         for row in limits[np.argsort(-known.values[limits])]:
             if keys[row] not in seen:
                 (published if row < len(self.prior_means) else implied)[keys[row]] = row
-        pairs = zip(table.molecules.per_row(), rows.site.tolist(), strict=True)
-        found = np.array([(published.get((one, site), -1), implied.get((one.flat, site), -1)) for one, site in pairs])
+        found, species = np.full((len(table), 2), -1), table.molecules.species
+        limited = {one.flat for one, _ in (*published, *implied)}
+        for row in np.flatnonzero(np.array([one.flat in limited for one in species])[table.molecules.codes]):
+            one, site = species[table.molecules.codes[row]], rows.site[row]
+            found[row] = published.get((one, site), -1), implied.get((one.flat, site), -1)
         return np.where(rows.is_excited[:, 0], -1, found[:, 0]), np.where(rows.is_excited[:, 0], -1, found[:, 1])
 
 

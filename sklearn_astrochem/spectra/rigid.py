@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sklearn_astrochem._arrays import distinct_rows
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.properties.record import CONSTANTS, DIPOLES
@@ -93,7 +94,8 @@ def _quantum_numbers(record: Any, levels: rotor.Levels) -> NDArray[np.object_]:
     """Write levels as J for a linear rotor, "J K" for a symmetric top, and otherwise "J Ka Kc"."""
     k = _symmetric_top_k(record, levels)
     columns = levels[:1] if np.isinf(record["A"]) else levels[:3] if k is None else [levels.j, k]
-    return np.array([" ".join(map(str, level)) for level in np.transpose(columns).tolist()], dtype=object)
+    distinct, position = distinct_rows(np.transpose(columns))
+    return np.array([" ".join(map(str, level)) for level in distinct.tolist()], dtype=object)[position]
 
 
 def _symmetric_top_k(record: np.ndarray, levels: rotor.Levels) -> Any:
