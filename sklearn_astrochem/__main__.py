@@ -8,7 +8,8 @@ from sklearn_astrochem.cli import main
 
 # Imports make many objects and free none, so looking for garbage as often as Python does is time lost.
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
-# NumPy and SciPy each bring BLAS threads, which take the cores from each other while idle, for 2 to this power cycles.
+# NumPy and SciPy each have BLAS threads, which compete for the cores while they wait. This limits the wait to 2^16
+# cycles.
 _IDLE_SPIN = "16"
 
 

@@ -20,7 +20,7 @@ from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import read_table, standard_frame
 from sklearn_astrochem.table.columns import CONDITIONS
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.target import read_target, refuse_limit_column
 from sklearn_astrochem.table.wrapping import columns_of, notation_of, refuse_frozen, with_new_places, wrapped_models
 
@@ -56,7 +56,7 @@ class MoleculeKFold(BaseCrossValidator):
     by : {"species", "family"}, default="species"
         A family is a species with all its isotopologues.
     shuffle : bool, default=False
-        Whether to deal out the groups at random, or so as to even out the rows.
+        Whether to assign the groups to folds at random, or so as to even out the rows.
     random_state : int or RandomState, optional
         Seeds the shuffle.
     columns : dict, optional
@@ -159,8 +159,8 @@ class FaintestSplit(BaseCrossValidator):
 
     def hide(self, estimator: Any, X: Any, y: Any) -> Any:
         """Return a clone of `estimator` from whose atlas, at any depth of nesting, the test families are gone."""
-        sightings, step = self._steps(X, y)
-        tested = [sightings.smiles[row] for row in np.flatnonzero(step >= 0)]
+        inventory, step = self._steps(X, y)
+        tested = [inventory.smiles[row] for row in np.flatnonzero(step >= 0)]
         estimator = clone(estimator)
         if estimator.get_params().get("estimator", "given") is None:  # The default model has an atlas too.
             estimator.set_params(estimator=wrapped_models(estimator)[0])
@@ -169,15 +169,15 @@ class FaintestSplit(BaseCrossValidator):
             **{name: as_atlas(prior).without_molecules(tested) for name, prior in priors.items()}
         )
 
-    def _steps(self, X: Any, y: Any) -> tuple[Sightings, NDArray[np.intp]]:
+    def _steps(self, X: Any, y: Any) -> tuple[Inventory, NDArray[np.intp]]:
         """Return the split that tests each row, or -1 for a row that is always trained on."""
         check_scalar(self.n_splits, "n_splits", Integral, min_val=1)
         check_scalar(self.test_size, "test_size", Real, min_val=0, max_val=1, include_boundaries="neither")
         table = read_table(X, self.columns, self.notation)
         refuse_limit_column(X, y, self.columns)
-        sightings = Sightings.of(table, read_target(y, len(table)).as_y())
-        margins = pd.Series(Survey.fit("infer", sightings, Placement.fit("atlas", sightings)).margins())
-        family = pd.factorize(pd.Series([one.flat for one in sightings.species], dtype=object))[0][sightings.codes]
+        inventory = Inventory.of(table, read_target(y, len(table)).as_y())
+        margins = pd.Series(Survey.fit("infer", inventory, Placement.fit("atlas", inventory)).margins())
+        family = pd.factorize(pd.Series([one.flat for one in inventory.species], dtype=object))[0][inventory.codes]
         # A family with no line in the band, or with limits alone, has no place in the order.
         brightness = margins.where(np.isfinite(margins)).groupby(family).max().dropna().sort_values(ascending=False)
         count = round(self.test_size * len(brightness))
@@ -185,7 +185,7 @@ class FaintestSplit(BaseCrossValidator):
             raise ValueError(f"Cannot make {self.n_splits} splits from the {len(brightness)} families that have lines.")
         step = np.full(family.max() + 1, -1)
         step[brightness.index[-count:]] = np.arange(count) * self.n_splits // count
-        return sightings, step[family]
+        return inventory, step[family]
 
 
 def held_out_predictions(

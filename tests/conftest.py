@@ -4,6 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import fetch_orion_kl, load_tmc1, make_inventory
@@ -20,6 +21,14 @@ def empty_cache(tmp_path_factory):
     """Keep the developer's own downloads and calculations out of every test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SKLEARN_ASTROCHEM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """The tests' matrices are small, so further BLAS threads would only spin, here and in every subprocess."""
+    with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
+        patch.setenv("OMP_NUM_THREADS", "1")
         yield
 
 

@@ -26,6 +26,7 @@ PUBLIC = [item for name in sa.__all__ if inspect.isclass(item := getattr(sa, nam
 CASES = {
     sa.VICGAETransformer: (sa.VICGAETransformer(), [Ridge()], {"batch_size": [8, 64]}),
     sa.MolecularProperties: (sa.MolecularProperties(), [StandardScaler(), Ridge()], {"errors": ["raise", "nan"]}),
+    sa.AtlasFeatures: (sa.AtlasFeatures(), [Ridge()], {"isotope_ratios": [None, {"13C": 45}]}),
     sa.ConditionImputer: (sa.ConditionImputer(), [sa.ColumnDensityRegressor()], {"n_neighbors": [1, 3]}),
     sa.PhysicalFeatureUnion: (
         sa.PhysicalFeatureUnion(sa.VICGAETransformer(), imputer=sa.ConditionImputer()),
@@ -110,10 +111,10 @@ def test_a_failed_fit_changes_nothing(estimator, synthetic, tmc1):
     pd.testing.assert_frame_equal(output(estimator, synthetic[0]), before)
 
 
-def test_joblib_and_skops_in_a_new_process(estimator, synthetic, tmp_path):
-    X = synthetic[0]
-    joblib.dump((estimator.fit(*synthetic), X), tmp_path / "in.joblib")
-    skops.io.dump(estimator, tmp_path / "in.skops")
+def test_joblib_and_skops_in_a_new_process(synthetic, tmp_path):
+    X, fitted = synthetic[0], [clone(CASES[kind][0]).fit(*synthetic) for kind in PUBLIC]
+    joblib.dump((fitted, X), tmp_path / "in.joblib")
+    skops.io.dump(fitted, tmp_path / "in.skops")
     untrusted = skops.io.get_untrusted_types(file=tmp_path / "in.skops")
     assert all(name.startswith(("sklearn_astrochem.", "sklearn.", "numpy.", "scipy.sparse.")) for name in untrusted), (
         untrusted
@@ -123,11 +124,11 @@ def test_joblib_and_skops_in_a_new_process(estimator, synthetic, tmp_path):
         from tests.test_contract import output
         loaded, X = joblib.load(sys.argv[1] + "/in.joblib")
         shared = skops.io.load(sys.argv[1] + "/in.skops", trusted=sys.argv[2:])
-        joblib.dump([output(loaded, X), output(shared, X)], sys.argv[1] + "/out.joblib")
+        joblib.dump([output(one, X) for one in loaded + shared], sys.argv[1] + "/out.joblib")
     """
     run_python(code, tmp_path, *untrusted)
-    for result in joblib.load(tmp_path / "out.joblib"):
-        pd.testing.assert_frame_equal(result, output(estimator, X), atol=1e-4)
+    for result, estimator in zip(joblib.load(tmp_path / "out.joblib"), fitted * 2, strict=True):
+        pd.testing.assert_frame_equal(result, output(estimator, X), atol=1e-4, obj=type(estimator).__name__)
 
 
 @pytest.mark.parametrize("routing", [False, True])

@@ -141,10 +141,15 @@ def all_jobs(n_jobs):
     ]
 
 
-@pytest.fixture
-def serial(monkeypatch):
-    monkeypatch.setattr(_parallel, "WORTH_WORKERS", 100)
+@pytest.fixture(scope="module")
+def serial_results():
     return all_jobs(1)
+
+
+@pytest.fixture
+def serial(serial_results, monkeypatch):
+    monkeypatch.setattr(_parallel, "WORTH_WORKERS", 100)
+    return serial_results
 
 
 def test_worker_processes_give_the_serial_results(serial):

@@ -11,7 +11,7 @@ from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.report import make_report
 from sklearn_astrochem.report.verdict import run_trial
 from sklearn_astrochem.table.checked import read_table
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 from tests.helpers import C60
 
 HOSTILE = "<img src=x onerror=alert(1)>$\\bad{$"
@@ -79,7 +79,7 @@ def test_tiny_inventories(smiles):
 def test_shuffled_values_look_clearly_worse():
     X, y = load_tmc1(edition=2021, return_X_y=True)
     real, shuffled = (
-        run_trial(ColumnDensityRegressor(survey=None), X, values, Sightings.of(read_table(X), values), [0]).verdicts[0]
+        run_trial(ColumnDensityRegressor(survey=None), X, values, Inventory.of(read_table(X), values), [0]).verdicts[0]
         for values in (y, pd.Series(np.random.default_rng(0).permutation(y)))
     )
     assert (real.outcome, shuffled.outcome) == ("skill", "no skill")

@@ -11,5 +11,5 @@ thick = ["[C-]#[O+]", "[C-]#[S+]", "C#N", "CO", "O"]
 ranking = rank_candidates(model, thick, environment="Compact Ridge")
 print(ranking[["formula", "prediction", "std", "nearest_species"]].round(2))
 
-print("\nThe rows that carbon monoxide leans on:")
+print("\nThe rows with most influence on carbon monoxide:")
 print(model.influences(ranking.loc[[0]])[["species", "environment", "observed", "weight"]].round(2))

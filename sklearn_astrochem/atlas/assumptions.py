@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-# A table of so few families is a choice of molecules, and one of so many is all that a line survey found.
+# A table of up to the first number of families is a selection of molecules, and one of the second is a complete line
+# survey.
 SELECTION, INVENTORY = 15, 60
 # The sensitivity of a table is measured at this quantile of its detections' line strengths.
 FAINT_QUANTILE = 0.1
@@ -16,7 +17,7 @@ TEMPERATURE_SCATTER = 0.3
 PRIOR_WEIGHT = 4
 # In dex: where a size starts if the atlas cannot tell it, as for velocity components, which it does not have.
 UNFITTED_SIZE = 0.15
-# What the sources of one table share starts at this fraction of what is each one's own.
+# The terms that the sources of one table share start at this fraction of the size of each source's own.
 SHARED_IN_TABLE = 0.5
 
 

@@ -16,7 +16,7 @@ from sklearn_astrochem.catalogue.entries import TMC1
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.brightness import bright_lines
 from sklearn_astrochem.spectra.criteria import discovery_columns
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 TERMS = [
     *kernel.terms(kernel.CHEMISTRY, *DEPTHS, "source", "environment"),
@@ -34,7 +34,7 @@ _FIRST_SIZES, _FIRST_SIZE = {"level": 1.0, "isotope ratios": 1.0}, 0.2
 
 def fit_constants(atlas: Atlas, rounds: int = _ROUNDS, steps: int = _STEPS) -> Constants:
     """Fit the sizes by marginal likelihood, and the surveys' limits by their rows' leave-one-out likelihood."""
-    listed = atlas.sightings()
+    listed = atlas.as_inventory()
     rows = listed.is_measured & np.array([not one.is_isotopologue for one in listed.species])[listed.codes]
     families = listed.species_of(rows)
     trends = chemical_trends(families) | discovery_history(families, record_of(atlas))
@@ -47,7 +47,7 @@ def fit_constants(atlas: Atlas, rounds: int = _ROUNDS, steps: int = _STEPS) -> C
     return constants._replace(margin=_margin(listed, constants.offset))
 
 
-def _margin(listed: Sightings, offset: float) -> float:
+def _margin(listed: Inventory, offset: float) -> float:
     """Return how far the limit that TMC-1's detections imply lies above that of its deepest survey's noise."""
     site, (receiver, hours, _) = listed.richest_site(listed.sites.sources.index(TMC1)), deepest_survey(TMC1)  # type: ignore[misc]
     survey = Observation.preset(receiver, hours=hours, **Gas.at(listed, site, listed.kinds[site])._asdict())
@@ -60,7 +60,8 @@ def _with_limits_and_slopes(atlas: Atlas, constants: Constants) -> Constants:
     process, known, surveys = atlas_process(atlas, constants)
     tree = process.condition(constants.sizes)
     _, _, mean, variance = process.left_out(tree)
-    # An implied row should lie below its limit, and a detection above it. That takes a source that lists them all.
+    # A non-detection should lie below the limit, and a detection above it. Only a source whose list is complete can
+    # test that.
     site = known.richest_site(known.sites.sources.index(TMC1))
     implied = (known.site == site) & (np.arange(len(known.site)) >= len(atlas.measurements))
     below, unseen_variance = (process.evidence.values - mean)[implied], (variance + known.errors**2)[implied]

@@ -1,4 +1,4 @@
-"""What a survey could have seen, and what it means that it has not shown a molecule."""
+"""A survey's sensitivity and completeness, and the upper limits that its non-detections imply."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -14,16 +14,16 @@ from sklearn_astrochem.forecasts.distribution import Bound
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.brightness import bright_lines
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 COLDEST, WARM = 4, 50  # K
 # In GHz. Surveys of cold gas stop at the first and of warm gas at the second, unless the table needs more.
 _LOWEST_FREQUENCY, _HIGHEST_FREQUENCIES = 18, (116, 370, 2000)
 _MOST_WITHOUT_LINES = 0.1
 _LEAST_ROWS = 3
-# A non-detection that holds with no more than this chance says too little about other molecules to be worth a row.
+# A non-detection with a completeness below this says too little about other molecules to be fitted as a row.
 _NEGLIGIBLE = 0.05
-# The conditions of fewer rows than this share are those of some odd molecules, and not of the gas.
+# If fewer than this share of the rows give a temperature or width, those are not taken as typical of the gas.
 _LEAST_SHARE = 0.2
 
 
@@ -34,12 +34,12 @@ class Gas(NamedTuple):
     line_width: float
 
     @classmethod
-    def at(cls, sightings: Sightings, site: int, kind: str) -> "Gas":
+    def at(cls, inventory: Inventory, site: int, kind: str) -> "Gas":
         """Return the median conditions of a site's detections, or else those of its kind."""
-        rows, usual = sightings.is_measured & (sightings.site == site), typical(kind)
+        rows, usual = inventory.is_measured & (inventory.site == site), typical(kind)
         t_ex, line_width = (
             float(np.nanmedian(values)) if np.isfinite(values).sum() > _LEAST_SHARE * len(values) else default
-            for values, default in [(sightings.t_rot[rows], usual.t_ex), (sightings.line_width[rows], usual.line_width)]
+            for values, default in [(inventory.t_rot[rows], usual.t_ex), (inventory.line_width[rows], usual.line_width)]
         )
         return cls(max(t_ex, COLDEST), line_width)
 
@@ -53,17 +53,17 @@ def detection_limits(species: Sequence[Species], observation: Observation) -> tu
         return np.log10(observation.threshold / signal), lines.strength_error
 
 
-def margins(sightings: Sightings, site: int, observation: Observation) -> Array:
+def margins(inventory: Inventory, site: int, observation: Observation) -> Array:
     """Return by how many dex each measured row of a site lies above an observation's limit; -inf if it has no line."""
-    rows = sightings.is_measured & (sightings.site == site)
-    return sightings.values[rows] - detection_limits(sightings.species_of(rows), observation)[0]
+    rows = inventory.is_measured & (inventory.site == site)
+    return inventory.values[rows] - detection_limits(inventory.species_of(rows), observation)[0]
 
 
-def inferred_survey(sightings: Sightings, site: int, gas: Gas, offset: float) -> Observation | None:
+def inferred_survey(inventory: Inventory, site: int, gas: Gas, offset: float) -> Observation | None:
     """Return the survey that would give a site's detections, in the narrowest usual band that holds nearly all."""
     for highest in _HIGHEST_FREQUENCIES[1:] if gas.t_ex >= WARM else _HIGHEST_FREQUENCIES:
         observation = Observation((_LOWEST_FREQUENCY, highest), *gas, rms=1)
-        found = margins(sightings, site, observation)
+        found = margins(inventory, site, observation)
         if np.isinf(found).sum() <= _MOST_WITHOUT_LINES * len(found):
             break
     found = found[np.isfinite(found)]
@@ -104,12 +104,12 @@ def bound_of(
 
 
 def with_non_detections(
-    sightings: Sightings, implied: Mapping[int, Bound], families: Sequence[Species]
-) -> tuple[Sightings, Array]:
+    inventory: Inventory, implied: Mapping[int, Bound], families: Sequence[Species]
+) -> tuple[Inventory, Array]:
     """Add an upper limit at some sites for each family that is bounded there. Also return each row's completeness."""
-    completeness = [np.ones(len(sightings.values))]
+    completeness = [np.ones(len(inventory.values))]
     for site, bound in implied.items():
         kept = np.flatnonzero(bound.chance > _NEGLIGIBLE).tolist()
-        sightings = sightings.with_limits([families[at] for at in kept], site, bound.limit[kept], bound.softness[kept])
+        inventory = inventory.with_limits([families[at] for at in kept], site, bound.limit[kept], bound.softness[kept])
         completeness.append(bound.chance[kept])
-    return sightings, np.concatenate(completeness)
+    return inventory, np.concatenate(completeness)

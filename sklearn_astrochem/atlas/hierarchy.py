@@ -1,4 +1,4 @@
-"""Inference in a tree of Gaussian processes, by belief propagation.
+"""Inference in a tree of Gaussian processes, by belief propagation (Pearl 1988).
 
 Each node adds a function of the molecule to its parent's, and the leaves are sources. Given its parent's function
 a source is independent of all the others, so the work grows linearly with their number.
@@ -13,7 +13,7 @@ import numpy as np
 from sklearn_astrochem._arrays import inverse_of_covariance
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.kernel import Positions
-from sklearn_astrochem.atlas.likelihood import Evidence, StandIns, refined
+from sklearn_astrochem.atlas.likelihood import Evidence, PseudoObservations, refined
 
 # The names of the nodes from below the root down to a node, such as ("hot", "hot corino").
 Path = tuple[str, ...]
@@ -47,15 +47,20 @@ class Belief(NamedTuple):
 
 
 class Hierarchy:
-    """The tree, conditioned on stand-ins for its sources' rows. `covariances` has each depth's prior."""
+    """The tree, conditioned on pseudo-observations for its sources' rows. `covariances` has each depth's prior."""
 
     def __init__(
-        self, covariances: Sequence[Array], sources: Sequence[Source], stand_ins: Sequence[StandIns] = ()
+        self,
+        covariances: Sequence[Array],
+        sources: Sequence[Source],
+        pseudo_observations: Sequence[PseudoObservations] = (),
     ) -> None:
         self.covariances, self.sources = covariances, sources
-        self.stand_ins = stand_ins or [StandIns.ignoring_limits(source.evidence) for source in sources]
+        self.pseudo_observations = pseudo_observations or [
+            PseudoObservations.ignoring_limits(source.evidence) for source in sources
+        ]
         self.leaves = []
-        for source, (values, noise) in zip(sources, self.stand_ins, strict=True):
+        for source, (values, noise) in zip(sources, self.pseudo_observations, strict=True):
             precision = inverse_of_covariance(source.covariance + np.diag(noise))
             self.leaves.append(Message(source.at, precision, precision @ values))
         self.messages: dict[Path, Message] = {}
@@ -69,14 +74,14 @@ class Hierarchy:
             below = [(path[:-1], self.messages[path]) for path in children]
 
     def with_limits(self, rounds: int) -> "Hierarchy":
-        """Refine each source's stand-ins against all the other sources, so many times."""
+        """Refine each source's pseudo-observations against all the other sources, so many times."""
         if not (rounds and any(source.evidence.sides.any() for source in self.sources)):
             return self
-        stand_ins = [
+        pseudo_observations = [
             refined(old, source.evidence, *self.residual(leaf, source.parent)) if source.evidence.sides.any() else old
-            for source, leaf, old in zip(self.sources, self.leaves, self.stand_ins, strict=True)
+            for source, leaf, old in zip(self.sources, self.leaves, self.pseudo_observations, strict=True)
         ]
-        return Hierarchy(self.covariances, self.sources, stand_ins).with_limits(rounds - 1)
+        return Hierarchy(self.covariances, self.sources, pseudo_observations).with_limits(rounds - 1)
 
     def belief(self, path: Path) -> Belief:
         """Return the posterior of the sum of the functions down to a node, which may be one that has no source."""

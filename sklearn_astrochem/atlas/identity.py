@@ -14,7 +14,8 @@ from sklearn_astrochem.catalogue.entries import split_list
 from sklearn_astrochem.table.sites import place_key
 
 PATH = Path(__file__).with_name("sources.csv")
-# In dex: most of a copy's values agree to their rounding, or, if there are enough to tell, to some added noise.
+# A table is a copy if most of its values agree to their rounding, in dex. With enough rows, some added noise is allowed
+# too.
 _ROUNDING, _NOISE, _MOST = 0.051, 0.3, 0.75
 _LEAST_ROUNDED, _LEAST_NOISY = 3, 6
 

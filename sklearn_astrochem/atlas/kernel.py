@@ -1,4 +1,8 @@
-"""The covariance between rows: a sum of terms such as "family by source", each a kernel within a scope."""
+"""The covariance between rows: a sum of terms such as "family by source".
+
+A term has a kernel, which says how alike two molecules are; a scope, which says which rows it correlates; and a size,
+which is its standard deviation in dex.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,7 +23,7 @@ Positions = NDArray[np.intp]
 Sizes = Mapping[str, float]
 
 NOISE = "noise"
-# One more atom of an element that a molecule had few of moves it by about half of this.
+# The length scale in log counts. One more atom of an element that a molecule has few of is about half of it.
 _COMPOSITION_LENGTH = 1.2
 _BLOCK = 1_000
 

@@ -13,14 +13,14 @@ from sklearn_astrochem.atlas.assumptions import NEW_KIND, TEMPERATURE_SCATTER, t
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.atlas.kernel import Positions
 from sklearn_astrochem.atlas.prior import DEPTHS, AtlasFit
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
-# So many of a site's species settle its kind.
+# At most this many of a site's species are used to infer its kind.
 _MOST_COMPARED = 100
 _POOLING_ROUNDS = 20
 
 
-def kind_chances(fit: AtlasFit, chemistry: Chemistry, sightings: Sightings, declared: Array) -> tuple[Array, bool]:
+def kind_chances(fit: AtlasFit, chemistry: Chemistry, inventory: Inventory, declared: Array) -> tuple[Array, bool]:
     """Return each site's chance of each kind, and whether the table is a sample of sources that are all of one kind.
 
     `declared` has a 1 for each site and kind that are known to go together.
@@ -28,7 +28,7 @@ def kind_chances(fit: AtlasFit, chemistry: Chemistry, sightings: Sightings, decl
     chances, shares, unknown = declared.astype(float), fit.prior.shares, np.flatnonzero(~declared.any(axis=1))
     if not len(unknown):
         return chances, False
-    likelihood = _Likelihood(fit, chemistry, sightings)
+    likelihood = _Likelihood(fit, chemistry, inventory)
     evidence = np.array([likelihood.of([site]) for site in unknown.tolist()])
     with np.errstate(divide="ignore"):
         # The sites of a table tend to be alike, so each one's prior counts the others' kinds as well as the atlas's.
@@ -36,7 +36,7 @@ def kind_chances(fit: AtlasFit, chemistry: Chemistry, sightings: Sightings, decl
             pooled = np.log(shares + (chances.sum(axis=0) - chances[unknown]).clip(0))
             chances[unknown] += (softmax(pooled + evidence, axis=1) - chances[unknown]) / 2
         log_shares = np.log(shares)
-    if len(sightings.sites.sources) > 1 and not declared.any():
+    if len(inventory.sites.sources) > 1 and not declared.any():
         # Sources that depart from the atlas in the same way are of one kind, even if each alone suggests another.
         groups = pd.Series(unknown).groupby(chances.argmax(axis=1)).indices.values()
         together = log_shares + likelihood.of(unknown)
@@ -57,10 +57,10 @@ class _Site(NamedTuple):
 class _Likelihood:
     """Compares the columns, level and temperatures of sites with those of each kind of source."""
 
-    def __init__(self, fit: AtlasFit, chemistry: Chemistry, sightings: Sightings) -> None:
+    def __init__(self, fit: AtlasFit, chemistry: Chemistry, inventory: Inventory) -> None:
         prior, self.sites, self.n_kinds = fit.prior, dict[int, _Site](), len(fit.prior.kinds)
-        rows = pd.DataFrame({"site": sightings.site, "code": sightings.codes})[
-            sightings.is_measured & np.isfinite(sightings.values)
+        rows = pd.DataFrame({"site": inventory.site, "code": inventory.codes})[
+            inventory.is_measured & np.isfinite(inventory.values)
         ]
         compared = rows.drop_duplicates().groupby("site").head(_MOST_COMPARED)
         if compared.empty:
@@ -74,10 +74,10 @@ class _Likelihood:
         own_covariance = kernel.within(sizes, species)
         for site, own in compared.groupby("site")["code"]:
             chosen, at = own.index.to_numpy(), own.to_numpy()
-            precision = np.linalg.inv(own_covariance[np.ix_(at, at)] + np.diag(sightings.errors[chosen] ** 2))
-            misses = sightings.values[chosen] - means[at].T
+            precision = np.linalg.inv(own_covariance[np.ix_(at, at)] + np.diag(inventory.errors[chosen] ** 2))
+            misses = inventory.values[chosen] - means[at].T
             pulls = misses @ precision
-            misfits = (misses * pulls).sum(axis=1) + _temperature_misfits(sightings.t_rot[chosen], prior.kinds)
+            misfits = (misses * pulls).sum(axis=1) + _temperature_misfits(inventory.t_rot[chosen], prior.kinds)
             self.sites[site] = _Site(at, precision, pulls, misfits)
 
     def of(self, sites: Sequence[int] | Positions) -> Array:

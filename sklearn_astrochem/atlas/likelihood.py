@@ -1,6 +1,6 @@
-"""What the rows say: detections with their errors, and censored rows as Gaussian stand-ins.
+"""The likelihood of detections and of censored rows, by expectation propagation (Minka 2001).
 
-The stand-ins come from expectation propagation (Minka 2001; Rasmussen & Williams 2006, section 3.6).
+The pseudo-observations come from expectation propagation (Minka 2001; Rasmussen & Williams 2006, section 3.6).
 """
 
 from typing import Any, NamedTuple
@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.forecasts.distribution import censored_moments
 
-# Correlated limits make the sweeps oscillate, so each keeps this share of the last.
+# Correlated limits make the updates oscillate, so each is damped by keeping this share of the last value.
 _DAMPING = 0.4
 _MAX_SWEEPS, _SETTLED = 40, 0.02  # dex
-# A limit that says nothing, or everything, still needs a finite variance.
+# These bounds keep the variance of a pseudo-observation finite and positive.
 _LEAST_PRECISION, _MOST_PRECISION = 1e-4, 1e6
 
 
@@ -34,14 +34,14 @@ class Evidence(NamedTuple):
         return Evidence(*(column[rows] for column in self))
 
 
-class StandIns(NamedTuple):
-    """For each row, a measurement that says what the row does."""
+class PseudoObservations(NamedTuple):
+    """For each row, the Gaussian measurement that approximates its likelihood."""
 
     values: Array
     noise: Array
 
     @classmethod
-    def ignoring_limits(cls, evidence: Evidence) -> "StandIns":
+    def ignoring_limits(cls, evidence: Evidence) -> "PseudoObservations":
         """Return the detections as they are, and let the censored rows say nothing yet."""
         is_censored = evidence.sides != 0
         return cls(
@@ -49,14 +49,16 @@ class StandIns(NamedTuple):
         )
 
 
-def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: Array) -> StandIns:
-    """Improve one source's stand-ins, given its block of the inverse covariance and of that times the values."""
+def refined(
+    pseudo_observations: PseudoObservations, evidence: Evidence, precision: Array, weights: Array
+) -> PseudoObservations:
+    """Update one source's pseudo-observations, given its blocks of K^-1 and of K^-1 y."""
     censored = np.flatnonzero(evidence.sides)
     if not len(censored):
-        return stand_ins
+        return pseudo_observations
     bounds, softness, sides, completeness = evidence.take(censored)
-    values, noise = (column[censored] for column in stand_ins)
-    # What everything else says about the censored rows.
+    values, noise = (column[censored] for column in pseudo_observations)
+    # The distribution of the censored rows, given all the others.
     covariance = np.linalg.inv(precision[censored][:, censored])
     mean = values - covariance @ weights[censored]
     covariance -= np.diag(noise)
@@ -64,7 +66,7 @@ def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: 
     bounds, own_precision, pull = bounds - mean, 1 / noise, (values - mean) / noise
     for _ in range(_MAX_SWEEPS):
         inverse = np.linalg.inv(covariance + np.diag(1 / own_precision))
-        # Each censored row as all the others predict it, then cut off at its bound.
+        # Each censored row's cavity distribution, which is then truncated at its limit.
         cavity_mean = pull / own_precision - inverse @ (pull / own_precision) / inverse.diagonal()
         cavity_variance = 1 / inverse.diagonal() - 1 / own_precision
         scale = np.sqrt(cavity_variance + softness)
@@ -78,6 +80,6 @@ def refined(stand_ins: StandIns, evidence: Evidence, precision: Array, weights: 
         pull = _DAMPING * pull + (1 - _DAMPING) * new_pull
         if np.abs(cut_mean - mean_so_far).max() < _SETTLED:
             break
-    found = StandIns(stand_ins.values.copy(), stand_ins.noise.copy())
+    found = PseudoObservations(pseudo_observations.values.copy(), pseudo_observations.noise.copy())
     found.values[censored], found.noise[censored] = mean + pull / own_precision, 1 / own_precision
     return found

@@ -15,12 +15,12 @@ from sklearn_astrochem.atlas.kinds import kind_chances
 from sklearn_astrochem.atlas.prior import AtlasFit, fit_atlas
 from sklearn_astrochem.atlas.store import Atlas, Record, as_atlas, record_of
 from sklearn_astrochem.molecules import read_molecules
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Placement:
-    """A table in the light of an atlas.
+    """A table's place among the sources of an atlas.
 
     For each source, `matches` has the atlas source of its name, or an empty string. The atlas's rows of those, and of
     the `copies` that an unnamed table repeats, are left out, so that they cannot leak into cross-validation.
@@ -37,21 +37,21 @@ class Placement:
     is_one_kind: bool
 
     @classmethod
-    def fit(cls, prior: Any, sightings: Sightings, isotope_ratios: Mapping[str, float] | None = None) -> "Placement":
+    def fit(cls, prior: Any, inventory: Inventory, isotope_ratios: Mapping[str, float] | None = None) -> "Placement":
         """Compare a table with the atlas that the parameter `prior` stands for."""
-        atlas, names = as_atlas(prior), sightings.sites.sources
+        atlas, names = as_atlas(prior), inventory.sites.sources
         kind_of = {row.source: row.kind for row in atlas.measurements}
         matches = [source_named(name, kind_of) if name else "" for name in names]
-        copies = [] if any(names) else _copies(atlas, sightings)
+        copies = [] if any(names) else _copies(atlas, inventory)
         given = [
             kind_named(kind, kind_of.values()) if kind else kind_of.get(matches[source], "")
-            for kind, source in zip(sightings.kinds, sightings.sites.source_of(), strict=True)
+            for kind, source in zip(inventory.kinds, inventory.sites.source_of(), strict=True)
         ]
         fit = fit_atlas(atlas.without_rows([*matches, *copies]))
         kinds = fit.prior.kinds
         declared = np.array([kind if kind in ("", *kinds) else NEW_KIND for kind in given])[:, None] == kinds
-        chemistry = Chemistry.of(sightings.species, record_of(atlas), fit.prior.constants.centres, isotope_ratios)
-        chances, is_one_kind = kind_chances(fit, chemistry, sightings, declared)
+        chemistry = Chemistry.of(inventory.species, record_of(atlas), fit.prior.constants.centres, isotope_ratios)
+        chances, is_one_kind = kind_chances(fit, chemistry, inventory, declared)
         return cls(atlas, matches, copies, kinds, chances, given, is_one_kind)
 
     @property
@@ -78,11 +78,11 @@ class Placement:
         return {self.given[site]: 1.0} if self.given[site] else dict(zip(self.kinds, self.chances[site], strict=True))
 
 
-def _copies(atlas: Atlas, sightings: Sightings) -> list[str]:
+def _copies(atlas: Atlas, inventory: Inventory) -> list[str]:
     published = atlas.frame.query("limit == 'none'").rename(columns={"log_column_density": "value"})
     published["species"] = pd.Series(read_molecules(published["smiles"]).per_row(), published.index, object)
-    rows = sightings.is_measured & np.isfinite(sightings.values)
+    rows = inventory.is_measured & np.isfinite(inventory.values)
     own = pd.DataFrame(
-        {"species": pd.Series(sightings.species_of(rows), dtype=object), "value": sightings.values[rows]}
+        {"species": pd.Series(inventory.species_of(rows), dtype=object), "value": inventory.values[rows]}
     )
     return copied_sources(published, own)

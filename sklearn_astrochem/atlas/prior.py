@@ -25,7 +25,7 @@ from sklearn_astrochem.atlas.process import Process
 from sklearn_astrochem.atlas.store import Atlas, Record, record_of
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 DEPTHS = ("atlas", "group", "kind")
 _KEPT_FITS = 4  # of about 50 MB each
@@ -143,9 +143,9 @@ def _fit(atlas: Atlas, package_date: float = 0) -> AtlasFit:
     return AtlasFit(AtlasPrior(constants, sources, process.shared, weights), inverse, explained)
 
 
-def atlas_process(atlas: Atlas, constants: Constants) -> tuple[Process, Sightings, dict[int, Observation]]:
+def atlas_process(atlas: Atlas, constants: Constants) -> tuple[Process, Inventory, dict[int, Observation]]:
     """Return the model of an atlas, its rows with those that its deep surveys imply, and those surveys by site."""
-    record, listed = record_of(atlas), atlas.sightings()
+    record, listed = record_of(atlas), atlas.as_inventory()
     sought, source_of, names = record.identifiable(), listed.sites.source_of(), listed.sites.sources
     surveys, implied = {}, {}
     for code in (code for code, name in enumerate(names) if is_deep_survey(name)):

@@ -15,9 +15,9 @@ from sklearn_astrochem.atlas.hierarchy import Hierarchy, Path, Source
 from sklearn_astrochem.atlas.kernel import NOISE, Positions, Rows, Sizes
 from sklearn_astrochem.atlas.likelihood import Evidence
 
-# Each source's limits are refined against the other sources' so many times. Further rounds move little.
+# The rounds of expectation propagation between sources. Further rounds change little.
 LIMIT_ROUNDS = 2
-# While sizes are fitted, the limits are refined after every so many steps.
+# While the sizes are fitted, expectation propagation is repeated after this many steps.
 _STEPS_TO_A_ROUND = 3
 # The steps end once no variance changes by more than this share.
 _SETTLED = 0.05
@@ -78,7 +78,7 @@ class Process:
         for position, rows in enumerate(self.members):
             precision, weights[rows] = tree.residual(tree.leaves[position], tree.sources[position].parent)
             precisions[rows] = precision.diagonal()
-            values[rows], noise[rows] = tree.stand_ins[position]
+            values[rows], noise[rows] = tree.pseudo_observations[position]
         return LeftOut(weights, precisions, values - weights / precisions, 1 / precisions - noise)
 
     def fit_sizes(
@@ -96,9 +96,12 @@ class Process:
         floor, tree = CALIBRATION**2 * (np.array(names) == NOISE), None
         for step in range(steps):
             sources = self._sources([one.covariance(variances) for one in own])
-            tree = Hierarchy([one.covariance(variances) for one in shared], sources, tree.stand_ins if tree else ())
+            tree = Hierarchy(
+                [one.covariance(variances) for one in shared], sources, tree.pseudo_observations if tree else ()
+            )
             tree = tree.with_limits(int(step % _STEPS_TO_A_ROUND == 0))
-            # For each term: the scatter that it shows, and that which it would show by chance.
+            # For each term, the observed and the expected sum of squares. They are equal at the maximum of the marginal
+            # likelihood.
             scatter = np.zeros((2, len(names)))
             for depth, at, precision, weights in tree.inner_residuals():
                 positions, stack, _ = shared[depth]

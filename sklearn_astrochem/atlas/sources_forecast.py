@@ -12,24 +12,25 @@ from sklearn_astrochem.atlas.prior import atlas_process
 from sklearn_astrochem.atlas.store import Atlas, record_of
 from sklearn_astrochem.forecasts.distribution import Bound, Forecast
 from sklearn_astrochem.molecules import Species
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.limits import NAMES, UPPER
-from sklearn_astrochem.table.sightings import Sightings
 
-# A limit this high says nothing, but gives the molecule a row, which all the other rows then predict.
+# An upper limit this high carries no information. It gives the molecule a row, for which there is a leave-one-out
+# prediction.
 _EMPTY_LIMIT = 29.0
 
 
 class SourceForecasts(NamedTuple):
     """The atlas's rows, each source's richest site, and the forecast there."""
 
-    listed: Sightings
+    listed: Inventory
     sites: list[int]
     forecast: Forecast
 
 
 def forecast_in_sources(atlas: Atlas, species: Species, smiles: str, constants: Constants) -> SourceForecasts:
     """Predict a molecule at the richest position of every source, from the whole atlas at once."""
-    listed, record = atlas.sightings(), record_of(atlas)
+    listed, record = atlas.as_inventory(), record_of(atlas)
     sites = [listed.richest_site(code) for code in range(len(listed.sites.sources))]
     asked = {"smiles": smiles, "log_column_density": _EMPTY_LIMIT, "limit": NAMES[UPPER]}
     added = [atlas.measurements[np.argmax(listed.site == site)]._replace(**asked) for site in sites]  # type: ignore[arg-type]

@@ -19,8 +19,8 @@ from sklearn_astrochem.spectra.tags import tagged
 from sklearn_astrochem.table.checked import read_table, text_column
 from sklearn_astrochem.table.columns import ERROR, TARGET
 from sklearn_astrochem.table.dataset import as_dataset
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.limits import NAMES, UPPER
-from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import read_target, refuse_limit_column, with_limits
 
 PATH = Path(__file__).with_name("atlas.csv")
@@ -154,11 +154,11 @@ class Atlas:
         recorded = [one.smiles for one in self.listings if source in one.seen_in]
         return {one.flat for one in read_molecules(rows + recorded).species}
 
-    def sightings(self) -> Sightings:
+    def as_inventory(self) -> Inventory:
         """Return the measurements as a model reads any table."""
         frame = self.frame
         y = with_limits(frame.pop(TARGET), frame.pop("limit"))
-        return Sightings.of(read_table(frame.assign(species=frame["smiles"])), y)
+        return Inventory.of(read_table(frame.assign(species=frame["smiles"])), y)
 
     def __hash__(self) -> int:
         return hash((len(self.measurements), len(self.listings)))  # Caches ask often, and compare the rows anyway.

@@ -17,7 +17,7 @@ from sklearn_astrochem.molecules.spelling import to_smiles
 
 PATH = Path(__file__).with_name("molecules.csv")
 TMC1 = "TMC-1"
-# Surveys so deep that they are named where they alone, of their kind, have shown a molecule.
+# These deep surveys are named in the record if no other source of their kind has shown a molecule.
 DEEP_SURVEYS = {TMC1: "cold core", "G+0.693-0.027": "Galactic-centre cloud", "IRC+10216": "carbon star"}
 
 _CONTRADICTION = "The catalogue contradicts itself."

@@ -26,9 +26,9 @@ from sklearn_astrochem.forecasts.predicting import UncertainRegressorMixin
 from sklearn_astrochem.molecules.descriptors import compositions
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing, draw_seed, record_columns
 from sklearn_astrochem.table.checked import read_table
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.limits import DETECTION
 from sklearn_astrochem.table.saving import SavedEstimator
-from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import Target, refuse_limit_column, refuse_linear, sides_of, without_sides
 from sklearn_astrochem.table.wrapping import (
     columns_of,
@@ -43,6 +43,8 @@ _SPECIES_MEMBERS = 15
 
 class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, SavedEstimator):
     """Average a regressor over bootstrap samples, with calibrated error bars.
+
+    This is bagging (Breiman 1996), as Scolati et al. (2023) use it, with a variance fitted to the out-of-bag errors.
 
     Parameters
     ----------
@@ -140,7 +142,7 @@ class BootstrapEnsembleRegressor(UncertainRegressorMixin, MetaEstimatorMixin, Sa
         self.inventory_ = None
         if table_reader(self._base()) is not None:
             table = read_table(X, columns_of(self._base()), notation_of(self._base()), errors="nan")
-            self.inventory_ = None if table.molecules.problems else Sightings.of(table, y)
+            self.inventory_ = None if table.molecules.problems else Inventory.of(table, y)
 
         rng = np.random.default_rng(draw_seed(self.random_state))
         size = self.max_samples if isinstance(self.max_samples, Integral) else self.max_samples * len(y)

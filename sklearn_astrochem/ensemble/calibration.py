@@ -15,7 +15,7 @@ from sklearn_astrochem._tables import Array
 MIN_ROWS = 3
 _MAX_REFERENCES = 1_000
 _FOLDS = 10
-# The variance granted to directions in which the standardised training rows do not vary.
+# This ridge keeps the Mahalanobis distance finite in directions in which the standardised training rows do not vary.
 _RIDGE = 1e-4
 # The k-th neighbour is a member's nearest when its sample missed the k - 1 before it.
 _NEIGHBOUR_WEIGHTS = np.exp(-np.arange(4))
@@ -81,7 +81,8 @@ class Calibration:
         if features is not None:
             references = rng.permutation(np.flatnonzero(weights))[:_MAX_REFERENCES]
             neighbourhood = Neighbourhood.of(features[references])
-            # Novelty too must be measured from outside, or new rows would all seem strange.
+            # The distances of training rows are cross-validated too. Otherwise they would be far smaller than those of
+            # new rows.
             fold = rng.permutation(groups.max() + 1)[groups] % _FOLDS
             for held_out in np.unique(fold):
                 if len(others := references[fold[references] != held_out]):

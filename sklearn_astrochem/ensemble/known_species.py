@@ -13,19 +13,20 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 _LEAST_SPECIES, _LEAST_COLUMNS = 5, 4
 # The same molecule, embedded in another batch, may differ by rounding.
 _TOLERANCE = 1e-3
-# Rows are joined to so many neighbours, up to this multiple of the usual distance to the nearest.
+# Each row is linked to at most this many neighbours, within this multiple of the median nearest-neighbour distance.
 _LINKS, _SLACK = 8, 1.25
-# Multiples of that reach.
+# As multiples of that linking distance: the wider ones that are tried, and that within which a row is of a known
+# species.
 _WIDER, _SURELY_KNOWN = np.geomspace(1, 4, 20), 0.25
-# If one clump holds more than this share of the rows, they are merely close together.
-_LARGEST_CLUMP = 0.25
+# A cluster that holds more than this share of the rows is too large to be one species.
+_LARGEST_CLUSTER = 0.25
 # The search for neighbours grows with the square of the rows.
-_MOST_CLUMPED_ROWS = 20_000
+_MOST_CLUSTERED_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class KnownSpecies:
     reach: float = _TOLERANCE  # how far from a mark a row of its species may lie
 
     @classmethod
-    def of_table(cls, inventory: Sightings) -> "KnownSpecies | None":
+    def of_table(cls, inventory: Inventory) -> "KnownSpecies | None":
         """Take the species of a table, or None if none has several rows."""
         return cls(inventory.codes, inventory.species, [])._if_repeated()
 
@@ -47,7 +48,7 @@ class KnownSpecies:
         """Tell species from features alone, or return None if no species seems to have several rows."""
         if features is None or sparse.issparse(features):
             return None
-        return cls._by_embedding(features) or cls._by_clumps(np.nan_to_num(features))
+        return cls._by_embedding(features) or cls._by_clusters(np.nan_to_num(features))
 
     def lacks(self, rows: Any) -> NDArray[np.bool_]:
         """Say which rows, given as features or as species like the marks, are of a new species."""
@@ -71,19 +72,20 @@ class KnownSpecies:
         return cls(codes.ravel(), marks, columns)._if_repeated()
 
     @classmethod
-    def _by_clumps(cls, features: Array) -> "KnownSpecies | None":
-        """Take rows that lie in tight clumps for one species each, as behind fingerprints or a PCA."""
-        if not (_LINKS < len(features) <= _MOST_CLUMPED_ROWS and features.shape[1] >= _LEAST_COLUMNS):
+    def _by_clusters(cls, features: Array) -> "KnownSpecies | None":
+        """Take rows that lie in tight clusters for one species each, as behind fingerprints or a PCA."""
+        if not (_LINKS < len(features) <= _MOST_CLUSTERED_ROWS and features.shape[1] >= _LEAST_COLUMNS):
             return None
         distances, neighbours = NearestNeighbors(n_neighbors=_LINKS).fit(features).kneighbors()
         reach = _TOLERANCE + _SLACK * float(np.median(distances[:, 0]))
-        codes = _clumps(neighbours, distances <= reach)
-        if np.bincount(codes).max() > _LARGEST_CLUMP * len(codes):
+        codes = _clusters(neighbours, distances <= reach)
+        if np.bincount(codes).max() > _LARGEST_CLUSTER * len(codes):
             return None
-        # A species may fall into several clumps, and half of one held out is no new species. So they are widened.
+        # A species may be split over several clusters, and would then be held out only in part. So the clusters are
+        # widened.
         for wider in reach * _WIDER:
-            grown = _clumps(neighbours, distances <= wider)
-            if np.bincount(grown).max() <= _LARGEST_CLUMP * len(grown):
+            grown = _clusters(neighbours, distances <= wider)
+            if np.bincount(grown).max() <= _LARGEST_CLUSTER * len(grown):
                 codes = grown
         # Other species may be as near as a row's own, so only a row much nearer than that counts as known.
         return cls(codes, features, list(range(features.shape[1])), reach * _SURELY_KNOWN)._if_repeated()
@@ -92,7 +94,7 @@ class KnownSpecies:
         return self if _LEAST_SPECIES <= self.codes.max() + 1 < len(self.codes) else None
 
 
-def _clumps(neighbours: NDArray[np.intp], is_joined: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _clusters(neighbours: NDArray[np.intp], is_joined: NDArray[np.bool_]) -> NDArray[np.intp]:
     """Number the groups of rows that are joined through some of their neighbours."""
     rows, count = np.nonzero(is_joined)[0], len(neighbours)
     graph = sparse.coo_matrix((np.ones(len(rows)), (rows, neighbours[is_joined])), (count, count))

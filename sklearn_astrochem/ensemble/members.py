@@ -28,20 +28,21 @@ def draw_samples(
 ) -> list[Sample]:
     """Draw whole groups, to about `size` rows a member, in proportion to their mean weights. `sites` may be empty.
 
-    The bootstrap is balanced: each group gets its exact share of all draws, which are dealt out
-    at random. That takes some of the chance out of a small ensemble's mean.
+    The bootstrap is balanced: each group gets its exact share of all draws, and these are shuffled
+    among the members (Davison, Hinkley & Schechtman 1986). That steadies a small ensemble's mean.
     """
     shares = np.bincount(groups, weights) / np.bincount(groups)
-    # Dealt to only a few, every hand would be nearly the whole table.
-    n_hands = max(n_members, 20)
-    total = n_hands * max(1, round(size * len(shares) / len(groups)))
+    # With very few samples, balancing would make each nearly a copy of the whole table. So at least 20 are drawn, and
+    # the first are used.
+    n_samples = max(n_members, 20)
+    total = n_samples * max(1, round(size * len(shares) / len(groups)))
     order = rng.permutation(np.flatnonzero(shares))
     edges = np.cumsum(shares[order])
     pool = order[np.searchsorted(edges[:-1], (np.arange(total) + rng.random()) * edges[-1] / total)]
-    hands = (
-        np.bincount(hand, minlength=len(shares)) for hand in rng.permutation(pool).reshape(n_hands, -1)[:n_members]
+    counts = (
+        np.bincount(drawn, minlength=len(shares)) for drawn in rng.permutation(pool).reshape(n_samples, -1)[:n_members]
     )
-    return [_sample(drawn, weights, shares, groups, sites, rng) for drawn in hands]
+    return [_sample(drawn, weights, shares, groups, sites, rng) for drawn in counts]
 
 
 def _sample(

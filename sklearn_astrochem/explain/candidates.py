@@ -15,7 +15,7 @@ from sklearn_astrochem.molecules.identity import identify_all
 from sklearn_astrochem.molecules.selfies_rules import decode_selfies, encode_selfies
 from sklearn_astrochem.molecules.spelling import random_spelling, to_smiles
 
-# Heavy atoms handled in all, for each candidate allowed: this bounds the work on large molecules.
+# The search handles at most this many heavy atoms for each candidate allowed, which bounds its time on large molecules.
 _WORK = 40
 
 

@@ -62,7 +62,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         Any model that takes the inventory table, by default ColumnDensityRegressor; or any regressor, if the explainer
         follows a transformer of molecules in a Pipeline. A clone is fitted, unless it is a FrozenEstimator.
     method : {"edits", "stoned"}, default="edits"
-        Enumerate all small edits, or mutate SELFIES at random with exmol, as the paper does.
+        Enumerate all small edits, or mutate SELFIES at random with STONED (Nigam et al. 2021), as the paper does.
     threshold : float, default=0.5
         The change in dex that makes a counterfactual.
     n_counterfactuals : int, default=3
@@ -365,7 +365,8 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
             known = set(self.inventory_.species)
 
             def keep(one: Species) -> bool:
-                # A mutated SELFIES can bring to light a symbol that had only served as a number.
+                # A mutation can turn a SELFIES symbol that gave the size of a ring or branch into an atom of another
+                # element.
                 return alphabet.allows(one, base) and (not self.plausible_only or one in known or is_plausible(one))
 
             return collect(proposals, base, keep, self.max_candidates)

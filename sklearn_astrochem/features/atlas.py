@@ -106,7 +106,7 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
             )
             links = prior.links(chemistry)
             by_kind = prior.means(chemistry, links) + chemistry.dilution[:, None]
-            # A source's level is the same for all its molecules, and so is no part of the doubt about one.
+            # A source's overall level is the same for all its molecules, so its variance is left out.
             sizes = {name: size for name, size in prior.constants.sizes.items() if name not in _LEVELS}
             variance = kernel.variances(sizes, kernel.one_row_each(chemistry)) - (links @ learned * links).sum(axis=1)
             is_usual = np.array(prior.kinds) != NEW_KIND

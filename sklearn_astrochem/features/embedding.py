@@ -15,12 +15,12 @@ from sklearn_astrochem.features.atlas import AtlasFeatures, hide_sources
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.table.base import MoleculeEstimator
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.wrapping import inner_models, table_reader
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
-def fitted_embedder(embedder: Any, known: Sightings, y: Any = None) -> Any:
+def fitted_embedder(embedder: Any, known: Inventory, y: Any = None) -> Any:
     """Fit a copy of an embedder to a table's SMILES; ``"vicgae"`` stands for VICGAETransformer()."""
     if isinstance(embedder, str) and embedder == "vicgae":
         embedder = VICGAETransformer()

@@ -28,7 +28,7 @@ _ALMOST_CONSTANT = 0.25
 
 
 class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
-    """Join any molecule transformer's output to the physical features.
+    """Join any molecule transformer's output to the physical features of Scolati et al. (2023).
 
     These are ``t_rot``, ``v_lsr``, ``line_width``, ``vibrational_state`` and ``environment``,
     as far as the training table has them, and the ``isotopologue`` flag if it has that or any

@@ -1,4 +1,4 @@
-"""The distribution of a prediction: a Gaussian, cut off softly where the survey would have seen the molecule."""
+"""The distribution of a prediction: a Gaussian, censored at the survey's detection limit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _BATCH = 4_000
 
 
 class Bound(NamedTuple):
-    """For each row: the column that a survey would have seen, its blur in dex, and the chance that it looked."""
+    """For each row: a survey's detection limit, the scatter of that in dex, and the survey's completeness."""
 
     limit: Array
     softness: Array
@@ -54,7 +54,8 @@ class Forecast:
     limit: Array
     softness: Array
     chance: Array
-    # A mixture of the Gaussian, and with this share, of that Gaussian given that a correlated one is below `cut`.
+    # The distribution mixes the Gaussian with a skew-normal one, whose weight is `share`: that Gaussian, given that
+    # another with this `correlation` lies below `cut`.
     share: Array
     cut: Array
     correlation: Array

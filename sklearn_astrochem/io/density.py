@@ -107,7 +107,7 @@ def _errors(cells: ColumnParser, name: str, of: str, values: _Values) -> Array:
     sizes = np.abs(cells.numbers(name, "exponent", strip=r"^±?(.*?)\s*%?$")[0])
     is_percent = cells[name].str.endswith("%").to_numpy(bool) | ("%" in header.text)
     own = None if "%" in header.text else unit_factor(ABUNDANCE if of == ABUNDANCE else ERROR, header)
-    if of == ABUNDANCE and values.factor == 0.01:  # Beside per cent, per cent are points and no share.
+    if of == ABUNDANCE and values.factor == 0.01:  # Errors of a percentage are in percentage points.
         is_percent = np.zeros_like(is_percent)
     is_dex = header.is_logarithm or (values.is_log and own is None)
     cells.units[name] = "per cent" if is_percent.all() else "dex" if is_dex else "a linear unit"

@@ -117,7 +117,7 @@ def assign_columns(texts: Sequence[str], overrides: Overrides, ignore: Sequence[
     for name in (name for name in FILE_COLUMNS if name not in settled):
         if ranks := {header: rank for header, (kind, rank) in kinds.items() if kind == name}:
             best = [header for header, rank in ranks.items() if rank == min(ranks.values())]
-            # Beside N, n is a count or a volume density.
+            # A column headed n beside one headed N is a count or a volume density.
             best = [one for one in best if one.text.strip("$") != "n"] or best
             if len(best) == 1 or name != ABUNDANCE or not found.keys() & {TARGET, LINEAR}:
                 found[name] = _only(name, best)

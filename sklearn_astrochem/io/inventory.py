@@ -21,7 +21,7 @@ from sklearn_astrochem.io.files import read_raw
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.parts import sum_parts
 from sklearn_astrochem.io.reading import UNUSED, Reading
-from sklearn_astrochem.io.strangers import strangers
+from sklearn_astrochem.io.uncatalogued import uncatalogued_labels
 from sklearn_astrochem.io.values import is_hydrogen, standard_columns
 from sklearn_astrochem.io.wide import split_places, stack_halves
 from sklearn_astrochem.table.checked import text_column
@@ -166,7 +166,7 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
         what = "molecules" if tables[0].headers[-1] == "species" else "places"
         notes.append(f"The table is wide, with {len(tables)} {what}. Empty cells, which give no row: {empty}.")
     if not any(name in parsers[0] for name in ("smiles", "selfies")):
-        notes += strangers(frame, options.catalogue)
+        notes += uncatalogued_labels(frame, options.catalogue)
     if TARGET in frame and any(header.matches(_OF_A_LINE) for header in parsers[0].unused()):
         is_repeat = frame.filter([*COLUMNS, TARGET]).astype(str).duplicated().to_numpy()
         if is_repeat.any():

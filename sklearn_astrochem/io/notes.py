@@ -16,7 +16,7 @@ LIMIT_WORDS = (
 )
 _OTHER_UNITS = {"cm^-2": r"(?<![a-z])m\W{0,2}-2|per square met", "km/s": r"(?<![a-z])m ?(?:/ ?s\b|s\W{0,2}-1)"}
 _FACTOR_WORDS = r"per ?cent|.%|\bpp[mb]\b|(?:units of|x|\() ?(?:10\^|1e)-\d|multiplied|scaled"
-# Among the rows, a comment may serve as a heading, so there far less is enough to stop the reading.
+# A comment among the rows may serve as a heading, so more words in it stop the reading than in a title or a footnote.
 _UNIT_WORDS = r"\bunits?\b|m\W{0,2}-2|\bx ?(?:10\^|1e)|\blog(?:10|arithm)|abundance"
 _ABSENCE_WORDS = (
     r"\b(?:no|not|non|none|never|un(?:seen|found)|vain|search|sought|absent|missing|limit|bound|below the)(?:s|ed)?\b|<"

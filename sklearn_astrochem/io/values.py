@@ -15,7 +15,7 @@ from sklearn_astrochem.io.notes import refuse_notes
 from sklearn_astrochem.io.numbers import MISSING, plain, without_marks
 from sklearn_astrochem.io.qualifiers import refuse_qualifiers
 from sklearn_astrochem.io.states import VIBRATION, vibration_of
-from sklearn_astrochem.io.strangers import believable_smiles
+from sklearn_astrochem.io.uncatalogued import believable_smiles
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
 from sklearn_astrochem.table.limits import DETECTION, FLAGS, is_limit_header, limits_in

@@ -16,7 +16,7 @@ from sklearn_astrochem.molecules.spelling import to_smiles
 
 _MOST_READINGS = 256
 _MOST_STEPS = 20_000
-# An order that has already taken this many more bonds than the best is given up.
+# A partial structure is abandoned once it has this many more bonds than the best one so far.
 _DETOUR = 4
 # Larger clusters of carbon are rings and cages.
 _LONGEST_BARE_CHAIN = 9

@@ -59,7 +59,7 @@ def fingerprints(species: Sequence[Species]) -> sparse.csr_array:
 
 def tanimoto(first: sparse.csr_array, second: sparse.csr_array) -> Array:
     """Return the similarity, from 0 to 1, between every pair of fingerprints."""
-    # Counts are exact in single precision, and a dense table of the bits that both sets use is quickest.
+    # Multiplying by a dense table of the bits that both sets use is quickest. The counts are exact in single precision.
     bits = np.flatnonzero(
         np.bincount(first.indices, minlength=first.shape[1]) * np.bincount(second.indices, minlength=first.shape[1])
     )

@@ -71,7 +71,7 @@ class Valences(NamedTuple):
             if left[atom] > 0
         }
         while choices := [atom for atom in options if options[atom]]:
-            # The atom with the least choice goes first, which is exact for chains.
+            # The atom with the fewest possible partners is paired first, which is exact for chains.
             first = min(choices, key=lambda atom: (len(options[atom]), self.symbols[atom] == "C", left[atom] > 1))
             second = min(options[first], key=lambda atom: len(options[atom]))
             bond = min(first, second), max(first, second)

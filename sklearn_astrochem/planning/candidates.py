@@ -14,7 +14,8 @@ from sklearn_astrochem.planning.neighbours import close_neighbours, plausible_re
 from sklearn_astrochem.planning.rules import Relatives
 
 MAX_CANDIDATES = 5_000
-# Only so many of the smallest families are edited, and only so large a ring grows further.
+# The largest number of families that are edited, smallest first, and the size of the largest ring system that gets
+# another ring.
 _MOST_BASES, _LARGEST_GROWN = 250, 14
 
 Rule = Callable[[Relatives], Iterator[Draft]]

@@ -1,4 +1,4 @@
-"""The forest of lines that a source already has, among which a new one must stand clear."""
+"""Line confusion: the source's own lines, from which a new one must stand clear."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from sklearn_astrochem.spectra.linelist import COMPUTED
 from sklearn_astrochem.spectra.shipped import shipped_lines
 
 # Lines that nobody has assigned are mostly of isotopologues and excited states. So each simulated line is taken to
-# have this many unlisted kin, each with this share of its optical depth, at frequencies that cannot be known.
-_KIN, _KIN_SHARE = 10, 1 / 30
+# come with this many unassigned lines, each with this share of its optical depth, at unknown frequencies.
+_UNASSIGNED_LINES, _UNASSIGNED_SHARE = 10, 1 / 30
 # A line is clean if it is this many times brighter than all else at its frequency.
 _CLEAR = 2
 # A spectrum is sparse if no more than this share of its channels has emission above the noise.
@@ -53,10 +53,11 @@ class Forest:
         _, assigned, unassigned = self._samples(observation)
         own = 10.0 ** np.array([self.columns.get(one, -np.inf) for one in species])[:, None] * lines.depth
         beneath = (self._depth_at(lines.frequency, observation) - own).clip(0)[..., None]
-        # The draws follow from each line's frequency, so that no molecule's chance depends on the others in a plan.
+        # The random draws are seeded by each line's frequency, so that no molecule's chance depends on the others in a
+        # plan.
         first = (lines.frequency * 1e4).astype(int)[..., None]
         draws = (first + np.arange(outcomes) * (_SAMPLES // outcomes)) % _SAMPLES
-        # Nobody knows what lies at a computed line's true frequency.
+        # A computed frequency is too uncertain to tell which known lines it would blend with.
         beneath = np.where((lines.origin == COMPUTED)[:, None, None], assigned[draws], beneath) + unassigned[draws]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             depth = -np.log1p((_CLEAR * np.expm1(-beneath)).clip(-1))
@@ -67,7 +68,11 @@ class Forest:
         random = np.random.default_rng(0)
         frequency = random.uniform(max(observation.band[0], 1e-3), observation.band[1], _SAMPLES)
         assigned = self._depth_at(frequency, observation)
-        return frequency, assigned, _KIN_SHARE * random.choice(assigned, (_KIN, _SAMPLES)).sum(axis=0)
+        return (
+            frequency,
+            assigned,
+            _UNASSIGNED_SHARE * random.choice(assigned, (_UNASSIGNED_LINES, _SAMPLES)).sum(axis=0),
+        )
 
     def _depth_at(self, frequency: Array, observation: Observation) -> Array:
         distinct, position = np.unique(frequency, return_inverse=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 # A molecule may be this much larger than the largest detected one and still count as inside.
 _SIZE_MARGIN = 1.25
@@ -27,12 +27,12 @@ class Domain:
         return cls(sorted(elements), sorted({one.charge for one in species}), max(one.size for one in species))
 
     @classmethod
-    def by_source(cls, sightings: Sightings) -> list["Domain"]:
+    def by_source(cls, inventory: Inventory) -> list["Domain"]:
         """Return the domain of each source's detections, and last that of all, which stands for a new source."""
-        everywhere, source, domains = list(sightings.detections()), sightings.source, []
-        for code in range(len(sightings.sites.sources)):
-            own = np.unique(sightings.codes[sightings.detected & (source == code)])
-            domains.append(cls.of([sightings.species[at] for at in own] or everywhere))
+        everywhere, source, domains = list(inventory.detections()), inventory.source, []
+        for code in range(len(inventory.sites.sources)):
+            own = np.unique(inventory.codes[inventory.detected & (source == code)])
+            domains.append(cls.of([inventory.species[at] for at in own] or everywhere))
         return [*domains, cls.of(everywhere)]
 
     def departures(self, species: Species) -> list[str]:

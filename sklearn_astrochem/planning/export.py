@@ -38,7 +38,7 @@ _UNITS = {
 }
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻₀₁₂₃₄₅₆₇₈₉", "0123456789+-0123456789")
 _ROWS_A_TABLE = 12
-# On its own the file is a document, and after \begin{document} it is only its tables.
+# The file compiles as a document of its own, and gives only its tables when another document inputs it.
 _OPENING = r"""\makeatletter
 \ifx\@nodocument\relax \def\endofplan{}\else \def\endofplan{\end{document}}
 \documentclass{article}\textwidth=18cm \oddsidemargin=-1cm \begin{document}\fi
@@ -142,7 +142,7 @@ def _limits_as_latex(limits: pd.DataFrame) -> str:
         ]
         rows.append(cells)
     caption = f"{_escaped(' '.join(limits.attrs.get('notes', [])))} {_ROUGH_FREQUENCY}"
-    # One table, since that is what the reader takes.
+    # The limits go into a single table, so that read_inventory can read them back.
     return _document(_tables("Upper limits", caption, "llrrrlrrl", headers, rows, max(1, len(rows))))
 
 

@@ -11,7 +11,8 @@ from sklearn_astrochem.atlas.store import Atlas
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.receivers import ALL_RECEIVERS, ANY_DISH, RECEIVERS
 
-# The hours of an ordinary proposal, and the receivers for a source that the usual one cannot see, or has surveyed.
+# The hours of a typical proposal, and other receivers to use if the usual one cannot see a source or has already
+# surveyed it.
 _ARRAY_HOURS, _DISH_HOURS = 10, 50
 _SOUTHERN_RECEIVER, _SECOND_RECEIVER = "alma-3", "iram-3mm"
 DEEPER_DATA = "Deeper data exist, so little that is new can be found:"

@@ -20,7 +20,7 @@ from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.planning.candidates import default_candidates
 from sklearn_astrochem.planning.confusion import Forest
 from sklearn_astrochem.planning.observations import Proposal, Setting, cautions, earlier_observation, proposal_for
-from sklearn_astrochem.planning.ranking import forecast_at, inventory_of, leaned_on, survey_of
+from sklearn_astrochem.planning.ranking import forecast_at, influential_detections, inventory_of, survey_of
 from sklearn_astrochem.planning.search import Search, Targets
 from sklearn_astrochem.planning.standing import earlier_searches, reasons_outside, shallower_than_table
 from sklearn_astrochem.properties.lookup import supplied_among
@@ -30,17 +30,19 @@ from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.spectra.lines import LineSources
 from sklearn_astrochem.spectra.shipped import shipped_molecules, shipped_species
-from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.inventory import PER_COMPONENT, Inventory
 from sklearn_astrochem.table.wrapping import notation_of, table_reader
 
 CONFIDENCE = 0.9
 MAX_SOURCES = 50
-# Molecules planned at a time. Each step finds what the last learned about them still remembered.
+# Molecules are planned in batches of this size, so that each step still finds the last step's results in the caches.
 _PART = 5_000
 _RANKED_BY = ["p_detect", "snr", "prediction"]
-# In kJ/mol: so far above its best isomer, give or take the second figure, a structure is as likely as not to rearrange.
-_FLEETING_GAP, _FLEETING_SPREAD = 170, 35
-# Tunings are chosen for so many of the likeliest targets, out of the first so many that have a spectrum.
+# A structure this many kJ/mol above its most stable isomer has a 50% chance of rearranging. The second figure is the
+# width of that logistic curve.
+_UNSTABLE_GAP, _UNSTABLE_SPREAD = 170, 35
+# The number of likeliest targets for which the tunings are chosen, and the number of candidates from which those are
+# picked.
 _TUNED_FOR, _TUNING_POOL = 60, 1_000
 LISTS = {
     "known": "Known in space, but not listed here",
@@ -104,8 +106,8 @@ def plan_search(
         - the best clean line's ``frequency`` (GHz), the ``second_frequency`` and ``third_frequency``; its chance
           ``p_in_band``, ``transition``, ``j_upper``, ``e_upper`` (K), ``line_origin`` and ``line_reference``; its
           ``peak`` (K) and ``snr``, against noise or confusion, at the predicted column; and its ``detection_limit``;
-        - ``known_in_space``, where it was ``seen_in``, ``has_laboratory_spectrum``, the detections that the
-          prediction ``leans_on`` most, and whether it is ``outside_domain``.
+        - ``known_in_space``, where it was ``seen_in``, ``has_laboratory_spectrum``, the detections with most
+          influence on the prediction (``leans_on``), and whether it is ``outside_domain``.
 
         ``attrs["notes"]`` says what was observed and assumed. For each environment, ``attrs["observations"]`` has the
         Observation, ``attrs["expected"]`` the expected number of detections in each list, and ``attrs["detected"]``
@@ -128,7 +130,7 @@ def plan_search(
 
 def persistence(isomer_gap: Array) -> Array:
     """Return the chance that a structure which nobody has made lasts long enough to be seen."""
-    return expit((_FLEETING_GAP - isomer_gap) / _FLEETING_SPREAD)
+    return expit((_UNSTABLE_GAP - isomer_gap) / _UNSTABLE_SPREAD)
 
 
 class Planner:
@@ -142,10 +144,11 @@ class Planner:
             Catalogue.of(catalogue),
             LineSources.of(catalogs, supplied, catalogue),
         )
-        self.known: Sightings = inventory_of(model, inventory)
+        self.known: Inventory = inventory_of(model, inventory)
         self.survey: Survey = survey_of(model, self.known)
-        # A model that was given no atlas hides nothing, and a plan still has to know what is known in space.
+        # A plan has to know which molecules are detected in space, so it uses the whole atlas if the model has none.
         self.atlas = self.survey.placement.atlas if self.survey.record.listings else as_atlas("atlas")
+        self.n_jobs = getattr(table_reader(model), "n_jobs", None)
         self._emitters: dict[int, dict[Species, float]] = {}
 
     def proposals(self, given: Any, source: Any, environment: Any, molecules: Molecules) -> dict[int, Proposal]:
@@ -166,7 +169,7 @@ class Planner:
         """Read the user's candidates, or propose some; each species comes once."""
         if molecules is None:
             return default_candidates(self.known.species, self.atlas)
-        read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles")
+        read = read_molecules(molecules, notation, default=notation_of(self.model) or "smiles", n_jobs=self.n_jobs)
         if not len(read):
             raise ValueError("There is no molecule to plan a search for.")
         return read.take(np.unique(read.codes, return_index=True)[1])
@@ -204,16 +207,16 @@ class Planner:
         self, tables_of: Callable[..., list[pd.DataFrame]], molecules: Molecules, observations: dict[int, Observation]
     ) -> list[pd.DataFrame]:
         """Return a table for each site, made from a few thousand molecules at a time."""
-        count, n_jobs = len(molecules), getattr(table_reader(self.model), "n_jobs", None)
+        count = len(molecules)
         parts = map(molecules.take, np.array_split(np.arange(count), math.ceil(count / _PART)))
-        found = map_parts(tables_of, parts, observations, n_molecules=count, n_jobs=n_jobs)
+        found = map_parts(tables_of, parts, observations, n_molecules=count, n_jobs=self.n_jobs)
         return [pd.concat(own) for own in zip(*found, strict=True)]
 
     def _explained(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
-        """Add to the scores what only a reader needs."""
+        """Add to the scores the columns that name and explain each molecule."""
         sites, tables = list(observations), self._scored(molecules, observations)
         names = naming_columns(molecules.species, self.catalogue)
-        leaning = leaned_on(self.model, self.known, molecules, sites).reshape(len(sites), -1)
+        leaning = influential_detections(self.model, self.known, molecules, sites).reshape(len(sites), -1)
         reasons = reasons_outside(molecules.species, self.known, sites)
         for table, leans_on, own_reasons in zip(tables, leaning, reasons, strict=True):
             table.insert(1, "label", names["label"])
@@ -322,7 +325,7 @@ class Planner:
         """Return the columns that say how well known each species is."""
         record = record_of(self.atlas)
         seen_in = ["; ".join(sorted(record.seen_in(one))) for one in species]
-        # Whatever has been identified in space has a spectrum to be identified by.
+        # A molecule that has been identified in space must have a known spectrum.
         has_spectrum = [
             bool(self.sources.has_own(one) or (not one.is_isotopologue and (places or record.tags(one))))
             for one, places in zip(species, seen_in, strict=True)

@@ -1,4 +1,4 @@
-"""Putting candidates to any fitted model."""
+"""Rank candidate molecules with any fitted model."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,13 +20,13 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.regression.selection import corrected, selection_bias
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.table.checked import CheckedTable, read_table
+from sklearn_astrochem.table.inventory import PER_COMPONENT, Inventory
 from sklearn_astrochem.table.limits import limits_in
 from sklearn_astrochem.table.queries import query_table
-from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.target import MAX_LOG_COLUMN_DENSITY
 from sklearn_astrochem.table.wrapping import columns_of, inner_models, knows_its_survey, notation_of, table_reader
 
-_LEANED_ON = 3
+_MOST_INFLUENTIAL = 3
 _UNBOUNDED = "The model has no error bars, so the survey's limit is not applied: unseen molecules come out too high."
 
 
@@ -130,7 +130,7 @@ def rank_candidates(
 
 def forecast_at(
     model: Any,
-    known: Sightings,
+    known: Inventory,
     molecules: Molecules,
     sites: list[int],
     survey: Survey | None,
@@ -144,12 +144,12 @@ def forecast_at(
     return corrected(forecast, _at_each_site(molecules, known, sites), survey, biases)
 
 
-def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
-    """Name the detections behind each row of `forecast_at`: the heaviest if the model can say, or the nearest."""
+def influential_detections(model: Any, known: Inventory, molecules: Molecules, sites: list[int]) -> NDArray[np.object_]:
+    """Name the detections behind each row of `forecast_at`: the most influential, or else the most similar."""
     process = table_reader(model)
     if not isinstance(process, ColumnDensityRegressor):
         return nearest_detections(molecules.species, known, sites)["nearest_species"][:, molecules.codes].ravel()
-    rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {}), _LEANED_ON)[0]
+    rows = process.heaviest_rows(_query_at(process, known, molecules, sites, {}), _MOST_INFLUENTIAL)[0]
     species, places = process.inventory_.species_of(slice(None)), np.repeat(sites, len(molecules))
     labels, names = [label_and_name(one)[0] for one in species], process.sites_.names
 
@@ -162,7 +162,7 @@ def leaned_on(model: Any, known: Sightings, molecules: Molecules, sites: list[in
 
 
 def _query_at(
-    model: Any, known: Sightings, molecules: Molecules, sites: list[int], conditions: Mapping[str, Any]
+    model: Any, known: Inventory, molecules: Molecules, sites: list[int], conditions: Mapping[str, Any]
 ) -> Any:
     """Return each molecule at each site: as the species themselves for our own model, and as text for any other."""
     if isinstance(model, ColumnDensityRegressor) and not conditions:
@@ -176,13 +176,13 @@ def _query_at(
     return query_table(model, molecules.row_smiles() * len(sites), values | dict(conditions))
 
 
-def _at_each_site(molecules: Molecules, known: Sightings, sites: list[int]) -> CheckedTable:
+def _at_each_site(molecules: Molecules, known: Inventory, sites: list[int]) -> CheckedTable:
     """Return a table of each molecule at the first site, then at the next."""
     repeated = molecules.take(np.tile(np.arange(len(molecules)), len(sites)))
     return CheckedTable(_places(known, sites, len(molecules)), repeated)
 
 
-def _places(known: Sightings, sites: list[int], count: int) -> pd.DataFrame:
+def _places(known: Inventory, sites: list[int], count: int) -> pd.DataFrame:
     """Return the source and environment of the first site `count` times, then those of the next."""
     return known.sites.frame().iloc[np.repeat(sites, count)].reset_index(drop=True)
 
@@ -193,22 +193,22 @@ def _unread(given: Molecules) -> pd.DataFrame:
     return pd.DataFrame({"smiles": texts, "problem": list(given.problems.values())}, rows)
 
 
-def survey_of(model: Any, known: Sightings, survey: Any = "infer") -> Survey:
+def survey_of(model: Any, known: Inventory, survey: Any = "infer") -> Survey:
     """Return the survey that a model was fitted with, or else that of its table."""
     if own := next((part.survey_ for part in inner_models(model) if hasattr(type(part), "forecast")), None):
         return own
     if np.isnan(known.values).any():
-        # A table that came without its column densities is stood in for by the model's own fit to it.
+        # If the table came without column densities, the model's predictions for its rows are used in their place.
         rows = known.frame().drop(columns=["species", "smiles"])
         known = replace(known, values=forecast_of(model, query_table(model, known.smiles, dict(rows))).mean)
     return Survey.fit(survey, known, Placement.fit(prior_of(model), known))
 
 
-def inventory_of(model: Any, table: Any = None) -> Sightings:
+def inventory_of(model: Any, table: Any = None) -> Inventory:
     """Return the inventory of `table`, or else the one that `model` remembers."""
     if table is not None:
         checked = read_table(table, columns_of(model), notation_of(model))
-        return replace(Sightings.of(checked), sides=limits_in(checked.frame))
+        return replace(Inventory.of(checked), sides=limits_in(checked.frame))
     for part in inner_models(model):
         if getattr(part, "inventory_", None) is not None:
             return part.inventory_

@@ -14,7 +14,8 @@ from sklearn_astrochem.molecules.species import rings_of
 
 _SUBSTITUENTS = [Group("CN", "[C][N]"), Group("CCH", "[C][CH]", far=1), Group("CH3", "[CH3]")]
 _C2, _CH2, _CARBON = Group("CC", "[C][C]", far=1), Group("CH2", "[CH2]"), Group("C", "[C]")
-# A new ring grows across an edge, a peri position or a bay: by the bonds between its two feet, what closes it.
+# A new ring can be fused across an edge, a peri position or a bay. For the number of bonds between the two atoms that
+# it joins, this gives the chains that close it.
 _BRIDGES = {
     1: [Group("C4H4", "[CH][CH][CH][CH]", far=3)],
     2: [Group("C2H2", "[CH][CH]", far=1), Group("C3H4", "[CH][CH][CH2]", far=2)],

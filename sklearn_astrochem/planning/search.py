@@ -20,10 +20,11 @@ from sklearn_astrochem.spectra.criteria import LEAST_LINES, discovery_columns
 from sklearn_astrochem.spectra.lines import LineSources
 from sklearn_astrochem.spectra.units import as_windows
 
-# The lines looked at for each molecule: more where most are blended, and more again before the tunings are chosen.
+# How many lines of each molecule are examined: in a sparse spectrum, in a crowded one, and before the tunings are
+# chosen.
 _SPARSE_LINES, _CROWDED_LINES, _UNTUNED_LINES = 12, 36, 120
 _MOST_TUNINGS = 4
-# The times that are tried for an even chance. A shorter one is all overhead, and nobody is granted a longer one.
+# The observing times that are tried in the search for a 50% chance of detection.
 _HOURS = np.geomspace(0.1, 1e4, 11)
 
 

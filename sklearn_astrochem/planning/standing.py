@@ -14,14 +14,14 @@ from sklearn_astrochem.planning.domain import Domain
 from sklearn_astrochem.planning.observations import DEEPER_DATA
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.limits import NAMES, UPPER
-from sklearn_astrochem.table.sightings import Sightings
 
-# A survey is clearly deeper by so many dex.
+# One survey counts as deeper than another if its detection limit is lower by this many dex.
 _CLEARLY = 0.1
 
 
-def standing(species: list[Species], known: Sightings, sites: list[int], survey: Survey) -> dict[str, Any]:
+def standing(species: list[Species], known: Inventory, sites: list[int], survey: Survey) -> dict[str, Any]:
     """Return the columns that compare each species with the inventory, each with shape (sites, species)."""
     detected = np.array([survey.is_detected(known, species, site) for site in range(len(known.sites.pairs))])
     columns = nearest_detections(species, known, sites)
@@ -33,14 +33,14 @@ def standing(species: list[Species], known: Sightings, sites: list[int], survey:
     return columns | {"outside_domain": reasons != "", "reason": reasons}
 
 
-def reasons_outside(species: list[Species], known: Sightings, sites: list[int]) -> Any:
+def reasons_outside(species: list[Species], known: Inventory, sites: list[int]) -> Any:
     """Say how each species lies outside the domain of each site's source, with shape (sites, species)."""
     domains, sources = Domain.by_source(known), known.sites.source_of()[sites]
     reasons = {source: ["; ".join(domains[source].departures(one)) for one in species] for source in set(sources)}
     return np.array([reasons[source] for source in sources], dtype=object)
 
 
-def nearest_detections(species: list[Species], known: Sightings, sites: list[int]) -> dict[str, Any]:
+def nearest_detections(species: list[Species], known: Inventory, sites: list[int]) -> dict[str, Any]:
     """Return the most similar detection at each site and its similarity, each with shape (sites, species)."""
     shape = len(sites), len(species)
     names, similarity = np.full(shape, "", dtype=object), np.zeros(shape)
@@ -65,7 +65,7 @@ def nearest_detections(species: list[Species], known: Sightings, sites: list[int
 
 def earlier_searches(species: list[Species], survey: Survey, site: int) -> dict[str, Any]:
     """Return each species' lowest upper limit at a site, or else in the atlas source that it is, with its reference."""
-    known, placement = survey.sightings, survey.placement
+    known, placement = survey.inventory, survey.placement
     published = limits_in_source(placement.atlas, placement.matches[known.sites.source_of()[site]])
     rows = np.flatnonzero(~known.detected & ~known.is_excited & (known.site == site))
     for row in rows[np.argsort(-known.values[rows])]:
@@ -84,7 +84,7 @@ def limits_in_source(atlas: Atlas, source: str) -> dict[Species, tuple[float, st
 
 def shallower_than_table(survey: Survey, site: int, observation: Observation) -> str:
     """Say if a table's own survey is deeper than an observation, for a typical one of its detections."""
-    species, own = list(survey.sightings.measured_at(site)), survey.observation(site)
+    species, own = list(survey.inventory.measured_at(site)), survey.observation(site)
     if own is None or len(species) < SELECTION:
         return ""
     planned, reached = (detection_limits(species, one)[0] for one in (observation, own))

@@ -24,7 +24,7 @@ from sklearn_astrochem.spectra.receivers import RECEIVERS
 from sklearn_astrochem.spectra.shipped import shipped_species
 
 _SHOWN = "p_detect hours if_detected column_needed frequency second_frequency third_frequency line_origin".split()
-# Of each source's receivers, so many are tuned and listed.
+# The number of receivers that are tuned and listed for each source.
 _BEST_RECEIVERS = 3
 
 

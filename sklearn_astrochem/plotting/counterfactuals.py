@@ -73,6 +73,8 @@ class CounterfactualDisplay(Display):
             ax.text(x + 0.5, y + 0.68, words, ha="center", va="top", size="small", parse_math=False)
         if not row:
             ax.text(1.5, 0.4, textwrap.fill(base.notes[0], 24), ha="center", va="center")
+        elif not base.counterfactuals["passes_threshold"].any():
+            ax.set_title(base.notes[0], size="small", wrap=True)
         ax.set(xlim=(0, columns), ylim=(rows, 0))
         ax.set_axis_off()
         return self

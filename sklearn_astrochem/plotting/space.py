@@ -67,7 +67,8 @@ class ChemicalSpaceDisplay(Display):
         vectors = FamilyEmbedder(embedder).vectors(families + read_molecules(candidates).per_row())
         if len(np.unique(vectors, axis=0)) < 2:
             raise ValueError("A map needs at least two different molecules.")
-        # Directions, as in the explainer's similarity: lengths would let a few large molecules fill the map.
+        # The vectors are normalised, as for the explainer's cosine similarity. Otherwise a few large molecules would
+        # fill the map.
         positions = PCA(2, random_state=0).fit_transform(normalize(vectors))
         known, new = np.split(positions, [len(families)])
         return cls(known, new, predictions, [typeset(one) for one in families]).plot(ax)

@@ -14,7 +14,7 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.molecules import Species
 
 PATH = Path(__file__).with_name("bond_corrections.json")
-# Cauchy weights halve at 2.385σ, which is so many median errors. A few rounds of them settle.
+# Cauchy weights halve at 2.385σ, given here in median absolute errors. They converge in a few rounds.
 _OUTLIER, _REWEIGHTINGS = 3.5, 6
 
 

@@ -10,7 +10,7 @@ from sklearn_astrochem.properties.geometry import INERTIA
 from sklearn_astrochem.properties.graphs import Graphs
 
 WIDTH, LAYERS, CHARGES = 80, 4, 8
-# Whose values are asked for. All share the network but for its last layers.
+# The levels of theory whose values the network can give. They share all but its last layers.
 LEVELS = ("DFT", "QM9", "xTB")
 ENERGY_UNIT = 100  # kJ/mol
 
@@ -51,7 +51,8 @@ def forward(weights: Mapping[str, Any], graphs: Graphs, level: Any, xp: Any = np
     """Run the network on one batch. `level` is one-hot over LEVELS, and `xp` is numpy or torch."""
     steps, masses, size = graphs.steps, graphs.masses, graphs.steps.shape[1]
     ones = xp.ones_like(steps)
-    # What each atom hears: its neighbours, theirs, the alternation of bonds along a chain, and the whole molecule.
+    # Each atom receives messages from its neighbours, from theirs, from alternate atoms along a chain, and from the
+    # whole molecule.
     mixers = [ones * (steps == 1), ones * (steps == 2) / 2, (1 - 2 * (steps % 2)) / (1 + steps / 4) / 2, ones / size]
     state = _layer(weights, "embed", graphs.nodes)
     for layer in range(LAYERS):

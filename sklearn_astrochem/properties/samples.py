@@ -39,7 +39,7 @@ def training_jobs(qm9: Sequence[str]) -> list[tuple[str, str]]:
     def main_group_chain(rng: Random) -> str:
         return generator.carbon_chain(rng).replace("Fe", "Ca")
 
-    # Each maker, the most heavy atoms, and how many to calculate.
+    # For each generator of molecules: the most heavy atoms, and how many molecules to calculate.
     recipes = {
         DFT: [(common_species, 3, 230), (common_species, 4, 200), (main_group_species, 3, 170),
               (main_group_chain, 5, 90)],

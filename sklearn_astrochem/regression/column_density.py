@@ -31,8 +31,8 @@ _LARGER = "For more, use make_pipeline(PhysicalFeatureUnion(), BootstrapEnsemble
 # A row of H2 above this log column density is the bulk of the gas.
 _LEAST_HYDROGEN = 18
 # Rows predicted at a time, which bounds the memory of a prediction.
-_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 5_000, 2_500_000
-# So many rows are as much work as one new molecule.
+_LEAST_PART_ROWS, _PART_ROWS, _PART_ENTRIES = 250, 5_000, 4_000_000
+# Predicting this many rows is as much work as describing one new molecule.
 _ROWS_TO_A_MOLECULE = 8
 
 
@@ -40,8 +40,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
     """Predict log10 column densities, with error bars, straight from an inventory table.
 
     A hierarchy of Gaussian processes (Rasmussen & Williams 2006), in which your sources stand beside the atlas's.
-    It learns from upper limits, and from the molecules that a full inventory lacks, so a prediction is the mean
-    over all outcomes of a search. It needs no tuning, and uses whichever of the standard columns the table has,
+    Upper limits, and the molecules that a complete inventory lacks, are censored rows, which are fitted by
+    expectation propagation (Minka 2001). So a prediction is the mean over all outcomes of a search.
+    It needs no tuning, and uses whichever of the standard columns the table has,
     including ``source``, ``kind`` and ``log_column_density_error``. It fits up to 40,000 rows from up to
     2,000 sources, with up to 8,000 rows in any one.
 
@@ -230,9 +231,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             by which the prediction, before any non-detections, would rise if that row were 1 dex higher.
         """
         rows, weights = self.heaviest_rows(X, top, signed=False)
-        leaned_on = self._training_frame().iloc[rows.ravel()].reset_index(names="training_row")
-        leaned_on.insert(0, "row", np.repeat(np.arange(len(rows)), rows.shape[1]))
-        return leaned_on.assign(weight=weights.ravel())
+        influential = self._training_frame().iloc[rows.ravel()].reset_index(names="training_row")
+        influential.insert(0, "row", np.repeat(np.arange(len(rows)), rows.shape[1]))
+        return influential.assign(weight=weights.ravel())
 
     def heaviest_rows(self, X: Any, top: int, *, signed: bool = True) -> tuple[NDArray[np.intp], Array]:
         """Return `influences` as arrays of training rows and weights. If `signed`, only detections that pull count."""

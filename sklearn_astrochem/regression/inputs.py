@@ -15,7 +15,7 @@ from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.checked import CheckedTable, text_column
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.sites import UNKNOWN
 
 # The least scatter assumed in log temperature, velocity and log line width.
@@ -39,7 +39,7 @@ class InputEncoder:
 
     def __init__(
         self,
-        known: Sightings,
+        known: Inventory,
         placement: Placement,
         embedder: Any,
         isotope_ratios: Mapping[str, float],
@@ -75,7 +75,7 @@ class InputEncoder:
             self._described(molecules.species), molecules.codes, site, source, chances, table.conditions(), is_excited
         )
 
-    def training(self, known: Sightings) -> Inputs:
+    def training(self, known: Inventory) -> Inputs:
         """Describe the table's own rows, and after them any that its survey implies."""
         chances = self._chances(known.site, known.source)
         chemistry = self._described(known.species, self.n_own_species)

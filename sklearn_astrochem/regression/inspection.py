@@ -16,7 +16,7 @@ from sklearn_astrochem.molecules.isotopes import rare_isotopes
 from sklearn_astrochem.regression.inputs import InputEncoder, Inputs
 from sklearn_astrochem.regression.posterior import Posterior
 from sklearn_astrochem.regression.survey import Survey
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 PARTS = ["level", "atlas", "trends", "neighbours", "isotopes", "conditions"]
 _PART_OF_KERNEL = {
@@ -46,7 +46,7 @@ def parts_of(posterior: Posterior, inputs: Inputs, centre: float) -> pd.DataFram
 
 def kinds(survey: Survey) -> pd.DataFrame:
     """Return what each site was taken for."""
-    placement, sites = survey.placement, survey.sightings.sites
+    placement, sites = survey.placement, survey.inventory.sites
     rows = [
         {
             "kind": placement.kind(site),
@@ -84,7 +84,7 @@ def term_sizes(posterior: Posterior) -> pd.Series:
     return np.sqrt(variances[variances > 0]).sort_values(ascending=False).rename("dex")
 
 
-def source_correlations(known: Sightings, prior_means: Array) -> pd.DataFrame:
+def source_correlations(known: Inventory, prior_means: Array) -> pd.DataFrame:
     """Correlate the sources' departures from the atlas. Two that share fewer than three species get NaN."""
     departures = pd.Series(known.values - prior_means)[known.is_measured]
     departures -= departures.groupby(known.site[known.is_measured]).transform("mean")
@@ -93,7 +93,7 @@ def source_correlations(known: Sightings, prior_means: Array) -> pd.DataFrame:
     return table.reindex(columns=range(len(names))).set_axis(names, axis=1).corr(min_periods=3)
 
 
-def isotope_ratios(posterior: Posterior, known: Sightings, given: Mapping[str, float]) -> pd.DataFrame:
+def isotope_ratios(posterior: Posterior, known: Inventory, given: Mapping[str, float]) -> pd.DataFrame:
     """Return the posterior of the ratio of each rare isotope in each source."""
     sizes = {name: size for name, size in posterior.sizes.items() if kernel.kernel_of(name) == "isotope ratios"}
     isotopes = [sorted(rare_isotopes(one)) for one in known.species]

@@ -13,7 +13,7 @@ from sklearn_astrochem.atlas.kernel import Rows, Sizes
 from sklearn_astrochem.atlas.process import Process
 
 TERM = "pattern by source"
-# A molecule's own scatter and correlations are learned if so many sources have it.
+# A molecule's own scatter and correlations are learned if at least this many sources have detected it.
 _LEAST_SOURCES = 5
 _MOST_MOLECULES, _STEPS = 60, 15
 # Two stereoisomers can be all but the same to every kernel, which would make their covariance singular.
@@ -62,7 +62,7 @@ class Pattern:
             sources = [
                 one._replace(covariance=one.covariance + change) for one, change in zip(start, changes, strict=True)
             ]
-            tree = Hierarchy(tree.covariances, sources, tree.stand_ins)
+            tree = Hierarchy(tree.covariances, sources, tree.pseudo_observations)
         return cls(own, common, inverse @ (covariance - prior) @ inverse)
 
     def added_to(self, rows: Rows) -> Rows:

@@ -12,7 +12,7 @@ from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.process import Process
 
-# A block of so many rows is one source, and large enough for its sites to be worth telling apart.
+# A block with at least this many rows is a single source, whose sites are quicker to handle separately.
 _LARGE_BLOCK = 150
 
 

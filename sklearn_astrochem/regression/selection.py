@@ -24,7 +24,7 @@ def selection_bias(model: Any, survey: Survey, site: int, conditions: Mapping[st
     Detections are the bright tail of all molecules. The slopes are those of a censored regression (Tobin 1958), in
     which the catalogued molecules that the table lacks lie below their limits, and the detections need no correction.
     """
-    known, sought = survey.sightings, survey.record.identifiable()
+    known, sought = survey.inventory, survey.record.identifiable()
     bound, is_detection = survey.bound_at(sought, site), known.is_measured & (known.site == site)
     rows = np.flatnonzero(bound.chance)
     if not len(rows):
@@ -54,11 +54,11 @@ def selection_bias(model: Any, survey: Survey, site: int, conditions: Mapping[st
 def corrected(free: Forecast, table: CheckedTable, survey: Survey, biases: Mapping[int, Array]) -> Forecast:
     """Take each site's selection bias off a model's predictions, and bound them. A new site has the others' mean."""
     species, codes = table.molecules.species, table.molecules.codes
-    sites, usual = survey.sightings.sites.locate(table.frame, required=False)[0], np.mean(list(biases.values()), axis=0)
+    sites, usual = survey.inventory.sites.locate(table.frame, required=False)[0], np.mean(list(biases.values()), axis=0)
     bias = 0.0
     if usual.any():
         slopes = np.array([biases.get(site, usual) for site in sites.tolist()])
-        # A molecule that is known in such sources is one of their detections, and so has no bias.
+        # A molecule that is known in this kind of source is like the detections, and so needs no correction.
         bias = (_trends(species, survey)[codes] * slopes).sum(axis=1).clip(0) * (1 - survey.native_chances(table))
     return Forecast.of(free.mean - bias, free.std, survey.bound(table, Dilution.of(species, {}).dex[codes]))
 

@@ -19,10 +19,10 @@ from sklearn_astrochem.regression.posterior import Posterior
 from sklearn_astrochem.regression.survey import Survey
 from sklearn_astrochem.regression.tuning import outlying_families, table_process, tuned_sizes, with_outliers
 from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.limits import UPPER
-from sklearn_astrochem.table.sightings import Sightings
 
-# In dex²: a row that only repeats another says nothing more.
+# This variance, in dex², takes the weight from a row that only repeats another.
 _REPEATED = 1e4
 
 
@@ -34,7 +34,7 @@ class TableModel:
     """
 
     def __init__(self, survey: Survey, encoder: InputEncoder, sizes: dict[str, float] | None = None) -> None:
-        self.survey, self.encoder, known = survey, encoder, survey.sightings
+        self.survey, self.encoder, known = survey, encoder, survey.inventory
         # A source's non-detections enter at its richest site. At the others they only bound each molecule itself.
         sought, is_sample = survey.record.identifiable(), len(known.sites.sources) > 1
         sites = [known.richest_site(code) for code, complete in enumerate(survey.completeness) if complete]
@@ -54,7 +54,8 @@ class TableModel:
 
         self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)
         self.left_out = self.prior_means + self.listed.left_out_means, self.listed.left_out_variances
-        # Where nothing is detected, a low limit speaks of the source's level, and not of an exceptional family.
+        # In a source without detections, a low limit constrains the source's level, and does not mark an exceptional
+        # family.
         with_detections = set(known.source[known.detected].tolist())
         self.outliers = [one for one in outlying_families(self.listed) if one[0] in with_detections]
         rows = with_outliers(rows, self.outliers)
@@ -73,7 +74,7 @@ class TableModel:
     def predict(self, table: CheckedTable) -> Array:
         """Return the Gaussian's mean and standard deviation, its variance from isotopes, and the three of the bound.
 
-        A molecule that has a limit is predicted without that row's stand-in, and then cut off at the limit itself.
+        A molecule that has a limit is predicted without that row, and then truncated at the limit itself.
         """
         rows, atlas_mean, dilution = self.inputs(table)
         bound, (published, implied) = self.survey.bound(table, dilution), self._limit_rows(table, rows)
@@ -82,7 +83,8 @@ class TableModel:
         bound.softness[is_published] = np.maximum(self.known.errors[published[is_published]], CALIBRATION)
         mean, variance = self.censored.moments(rows, without=np.where(is_published, published, implied))
         if self.censored is not self.listed:
-            # A molecule that is known in such sources is one of their detections, and so follows those alone.
+            # A molecule that is known in this kind of source is predicted from the listed rows alone, without the
+            # implied non-detections.
             native = self.survey.native_chances(table)
             at = np.flatnonzero(native)
             own_mean, own_variance = self.listed.moments(rows[at], without=np.where(is_published, published, -1)[at])
@@ -109,7 +111,7 @@ class TableModel:
         return np.where(rows.is_excited[:, 0], -1, found[:, 0]), np.where(rows.is_excited[:, 0], -1, found[:, 1])
 
 
-def _is_repeated(known: Sightings, rows: Rows) -> NDArray[np.bool_]:
+def _is_repeated(known: Inventory, rows: Rows) -> NDArray[np.bool_]:
     """Say which rows give an earlier one's figure again, as a table with a row for each line does."""
     columns = [known.codes, known.site, known.values, known.sides, known.is_excited, *rows.conditions.T]
     return pd.DataFrame(np.column_stack(columns)).duplicated().to_numpy()

@@ -13,7 +13,7 @@ from sklearn_astrochem.atlas.prior import DEPTHS
 from sklearn_astrochem.atlas.process import Process
 from sklearn_astrochem.regression.posterior import Posterior
 
-# The few dozen sizes are well known from so many rows of one source; all rows then inform predictions.
+# This many rows of one source are enough to fit the few dozen sizes. All rows then inform the predictions.
 MAX_TUNING_ROWS = 1_000
 _MOST_TUNING_SOURCES, _STEPS = 200, 9
 _SHARED = (*DEPTHS, "table")

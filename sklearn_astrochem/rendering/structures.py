@@ -14,7 +14,7 @@ def changed_atoms(mol: Chem.Mol, base: Chem.Mol) -> list[int]:
     """Return the atoms that `base` lacks or, if there are none, those with new neighbours."""
     for reach in (0, 1):
         remaining = Counter(_surroundings(atom, reach) for atom in base.GetAtoms())
-        # Atoms that match in their neighbours too get first claim on a match.
+        # Atoms whose neighbours match as well are paired first.
         settled = {_surroundings(atom, 1) for atom in base.GetAtoms()}
         changed = []
         for atom in sorted(mol.GetAtoms(), key=lambda atom: _surroundings(atom, 1) not in settled):

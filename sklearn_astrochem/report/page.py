@@ -23,7 +23,7 @@ from sklearn_astrochem.report.targets import LEAST_CHANCE, Section, sections_of,
 from sklearn_astrochem.report.track_record import load_track_record
 from sklearn_astrochem.report.verdict import LEAST_FAMILIES, Trial, run_trial
 from sklearn_astrochem.spectra import Observation
-from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
+from sklearn_astrochem.table.inventory import PER_COMPONENT, Inventory
 
 _MAPPED = 600
 _MOST_COLOURS = 8
@@ -147,7 +147,7 @@ def _explanations(explainer: ExmolExplainer, section: Section) -> list[Explanati
     ]
 
 
-def _trial_figures(trial: Trial, inventory: Sightings) -> dict[str, str]:
+def _trial_figures(trial: Trial, inventory: Inventory) -> dict[str, str]:
     tested = np.isfinite(trial.mean) & inventory.is_measured
     if not tested.any():
         return {}
@@ -166,7 +166,7 @@ def _trial_figures(trial: Trial, inventory: Sightings) -> dict[str, str]:
     }
 
 
-def _map(plan: pd.DataFrame, inventory: Sightings) -> dict[str, str]:
+def _map(plan: pd.DataFrame, inventory: Inventory) -> dict[str, str]:
     best = plan.drop_duplicates("smiles").head(_MAPPED)
     detected = [inventory.smiles[row] for row in inventory.detections().values()]
 

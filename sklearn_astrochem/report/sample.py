@@ -13,12 +13,13 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri
 from sklearn_astrochem.samples import Sample, fill_gaps
 from sklearn_astrochem.samples.filling import most_measured
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
-# A table of so many sources is a sample.
+# A table with at least this many sources is reported as a sample.
 LEAST_SOURCES = 3
 _BEST_SOURCES, _MOST_MOLECULES = 3, 40
-# A test hides one in so many of the measurements, in as many folds as it takes to have tested enough of them.
+# The number of folds, the number of tested measurements after which no further fold is fitted, and the fewest for a
+# verdict.
 _FOLDS, _ENOUGH_TESTED, _LEAST_TESTED = 5, 500, 10
 _BASELINE_SWEEPS = 20
 
@@ -89,10 +90,10 @@ def _test_gaps(model: ColumnDensityRegressor, X: pd.DataFrame, y: pd.Series) -> 
     if len(outcomes) < _LEAST_TESTED:
         return None
     ours, plain, std = outcomes.T
-    return GapTest(len(ours), np.sqrt(np.mean(ours**2)), np.sqrt(np.mean(plain**2)), np.mean(np.abs(ours) < std))
+    return GapTest(len(ours), np.sqrt(np.mean(ours**2)), np.sqrt(np.mean(plain**2)), float(np.mean(np.abs(ours) < std)))
 
 
-def _plain_filling(known: Sightings, rows: Any) -> Any:
+def _plain_filling(known: Inventory, rows: Any) -> Any:
     """Predict every row as its molecule's mean plus its site's offset, both fitted to some rows by least squares."""
     values, offsets = pd.Series(known.values).where(rows), 0.0
     for _ in range(_BASELINE_SWEEPS):

@@ -14,7 +14,7 @@ from sklearn_astrochem.spectra import Observation
 
 # The rows of one page's plan. With many environments, each gets only the most promising candidates.
 _MOST_ROWS, _FEWEST_CANDIDATES = 30_000, 100
-# So many environments, those with most detections, have pictures; each of their lists is longer than the others'.
+# The number of environments that have pictures, and the length of each list for those and for the others.
 _ILLUSTRATED, _LONG, _SHORT = 7, 8, 3
 LEAST_CHANCE = 0.005
 
@@ -49,7 +49,7 @@ def shortlist(planner: Planner, molecules: Molecules, proposals: dict[int, Propo
 def sections_of(plan: pd.DataFrame, planner: Planner, proposals: dict[int, Proposal]) -> list[Section]:
     """Split a plan by environment, the best observed first."""
     sites, places = planner.known.sites, planner.known.sites.frame()
-    # A target needs a line, and a prediction that the table can speak for.
+    # A target needs a line in the band, and has to lie inside the domain of the table's chemistry.
     targets = plan[(plan["snr"] > 0) & ~plan["outside_domain"]]
     notes, sections = dict(zip(proposals, plan.attrs["notes"], strict=False)), []
     targets.attrs = {}

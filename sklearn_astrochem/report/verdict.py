@@ -11,15 +11,15 @@ from scipy import stats
 from sklearn_astrochem._tables import Array
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions, molecule_groups
 from sklearn_astrochem.report.track_record import log_losses
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 SKILL, NO_SKILL, TOO_SMALL = "skill", "no skill", "too small"
 # An environment is judged only if it has this many detected families.
 LEAST_FAMILIES = 10
-# Skill is a gain in log loss that chance would give this seldom.
+# The significance level of the paired t-test on the log losses.
 _CHANCE = 0.05
-# A table with far more families than this in every environment is tested on only some of its folds.
-_ENOUGH_FAMILIES = 100
+# A long table is tested on only some folds: enough to hold this many rows, and this many families of each environment.
+_ENOUGH_ROWS, _ENOUGH_FAMILIES = 400, 40
 
 
 class Verdict(NamedTuple):
@@ -44,15 +44,15 @@ class Trial:
     std: Array
 
 
-def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Sightings, sites: list[int]) -> Trial:
+def run_trial(model: Any, X: pd.DataFrame, y: pd.Series, inventory: Inventory, sites: list[int]) -> Trial:
     """Predict each family from the other folds. The baseline is the mean and scatter of its site's detections there."""
     rows = pd.DataFrame({"y": inventory.values, "side": inventory.sides, "site": inventory.site})
     rows = rows.assign(family=molecule_groups(X, "family"), mean=np.nan, std=np.nan, plain=np.nan, scatter=np.nan)
     detected, cv = inventory.is_measured, MoleculeKFold(by="family")
     families = rows[detected & rows["site"].isin(sites)].groupby("site")["family"].nunique()
     if (families >= LEAST_FAMILIES).any():
-        n_folds = math.ceil(cv.n_splits * _ENOUGH_FAMILIES / families[families >= LEAST_FAMILIES].min())
-        splits = list(cv.split(X))[:n_folds]
+        share = max(_ENOUGH_ROWS / len(rows), _ENOUGH_FAMILIES / families[families >= LEAST_FAMILIES].min())
+        splits = list(cv.split(X))[: math.ceil(cv.n_splits * share)]
         rows["mean"], rows["std"] = held_out_predictions(model, X, y, cv=splits, hide_conditions=True)
         for train, test in splits:
             by_site = rows.iloc[train[detected[train]]].groupby("site")["y"].agg(["mean", "std"])

@@ -19,8 +19,8 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.samples.sample import Sample
 from sklearn_astrochem.samples.status import LOWER_LIMIT, MEASURED, PREDICTED, STATUS_OF_SIDE, UPPER_LIMIT
 from sklearn_astrochem.table.checked import CheckedTable
+from sklearn_astrochem.table.inventory import PER_COMPONENT, Inventory
 from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
-from sklearn_astrochem.table.sightings import PER_COMPONENT, Sightings
 from sklearn_astrochem.table.wrapping import final_step
 
 MAX_CELLS = 200_000
@@ -79,7 +79,7 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     return Sample(cells, _places(cells), published, notes, model)
 
 
-def most_measured(known: Sightings) -> list[str]:
+def most_measured(known: Inventory) -> list[str]:
     """Return the SMILES of a table's species, by the number of sites that have measured each, and then by column."""
     rows = pd.DataFrame({"smiles": known.smiles, "site": known.site, "value": known.values}, known.codes)
     measured = rows[known.is_measured].groupby(level=0).agg({"site": "nunique", "value": "median"})
@@ -103,12 +103,12 @@ def _own_cells(model: ColumnDensityRegressor, columns: Molecules) -> pd.DataFram
         cells["error"].where(is_measured, forecast.std),
     )
     left_out = model.residuals_.reindex(cells.pop("row")).set_axis(cells.index)
-    # A lone row, or the limits of a place where nothing is seen, can be unexpected only for the place's level.
+    # A place with one row, or with no detection, has no ratio between molecules that could be unusual.
     is_comparable = (is_measured | is_lower).groupby(cells["place"]).transform("any") & (
         left_out["z"].groupby(cells["place"]).transform("count") > 1
     )
     cells["expected"], cells["z"] = left_out["predicted"], left_out["z"].where(is_comparable)
-    # A lower limit cuts off the other rows' prediction as an upper limit does, in a mirror.
+    # A lower limit truncates the leave-one-out prediction, as an upper limit would truncate its negative.
     mean, std, limit = (one[is_lower].to_numpy(float) for one in (cells["expected"], left_out["std"], cells["limit"]))
     mirrored = Forecast.of(-mean, std, Bound(-limit, np.full(len(limit), CALIBRATION), np.ones(len(limit))))
     cells.loc[is_lower, "value"], cells.loc[is_lower, "error"] = -mirrored.mean, mirrored.std
@@ -122,7 +122,7 @@ def _named(places: Sequence[str], columns: Molecules) -> pd.DataFrame:
     return pd.DataFrame({"place": places}).merge(pd.DataFrame({"label": labels, "smiles": smiles}), how="cross")
 
 
-def _observed(known: Sightings, species: list[Species]) -> pd.DataFrame:
+def _observed(known: Inventory, species: list[Species]) -> pd.DataFrame:
     """Return the best row of each site and species: the largest detection, or else the tightest limit."""
     position = {one: at for at, one in enumerate(species)}
     rows = pd.DataFrame(
@@ -150,7 +150,7 @@ def _atlas_cells(columns: Molecules, names: Sequence[str]) -> pd.DataFrame:
     cells = _named([f"{name} (atlas)" for name in sources], columns)
     if not sources:
         return cells
-    known = atlas.sightings()
+    known = atlas.as_inventory()
     sites = [known.richest_site(known.sites.sources.index(name)) for name in sources]
     observed = _observed(known, columns.per_row()).reindex(pd.MultiIndex.from_product([sites, range(len(columns))]))
     observed["reference"] = pd.Series(known.references).reindex(observed.pop("row")).to_numpy()

@@ -32,7 +32,7 @@ _STANDARD_TEMPERATURE = 300  # K
 _UNCUT = 1_000
 # A file whose levels all lie higher, in K, holds an excited state without the ground state.
 _HIGHEST_GROUND = 40
-# A tag is the file's own if the catalogue's partition function is this near to the file's, at these temperatures.
+# A tag belongs to a file if the catalogue's partition function agrees this well with the file's, at these temperatures.
 _SAME_MOLECULE, _COMPARED = 0.06, np.array([9.375, 18.75])
 # In debye. The longest chains of anions and metal ions reach about 25.
 _LARGEST_DIPOLE = 30

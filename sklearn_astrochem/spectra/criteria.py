@@ -4,7 +4,7 @@ import numpy as np
 
 from sklearn_astrochem._tables import Array
 
-# It needs so many lines at the threshold, or a stack at this multiple of it: 5σ for 3σ.
+# A first detection needs this many lines at the threshold, or a stack at this multiple of it, which is 5σ for 3σ lines.
 LEAST_LINES, STACK_FACTOR = 3, 5 / 3
 
 

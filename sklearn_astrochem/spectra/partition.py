@@ -19,8 +19,8 @@ _TWOS_AND_THREES = np.unique(
 )
 # A sum over levels holds up to the temperature at which they reach this many kT.
 _CONVERGED = 10
-# Intensities contradict their temperature if the strongest lines in this many steps of energy lie this closely on an
-# exponential, which changes by more than a factor of e, and on a scale below this many K.
+# A file's intensities contradict its stated temperature if the strongest lines in this many bins of energy follow an
+# exponential this closely, and that changes by more than a factor of e, on a scale below this many K.
 _ENERGY_STEPS, _STRAIGHT, _LONGEST_SCALE = 8, 0.98, 1_000
 
 

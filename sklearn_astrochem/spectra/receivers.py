@@ -11,7 +11,8 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.spectra.atmosphere import zenith_opacity
 from sklearn_astrochem.spectra.units import Windows
 
-# A source at 50° of elevation. In K: the air, the ground that the antenna spills onto, and the cosmic background.
+# The airmass is that of a source at 50° of elevation. The temperatures, in K, are those of the air, of the ground that
+# the antenna spills onto, and of the cosmic background.
 _AIRMASS, _AIR, _GROUND, _BACKGROUND = 1.3, 265, 280, 2.73
 _FORWARD_EFFICIENCY = 0.96
 # Beyond this optical depth the noise would overflow, and nothing is seen anyway.
@@ -111,7 +112,7 @@ RECEIVERS = {
     "alma-6": _alma((211, 275), 55, span=20),
     "alma-7": _alma((275, 373), 75),
 }
-# It stands in where only a band is given: a good dish on a mountain, which sees any band at once.
+# The receiver that is assumed if only a band is given: a good dish on a mountain, which sees any band at once.
 ANY_DISH = "any dish"
 ALL_RECEIVERS = RECEIVERS | {ANY_DISH: Receiver((0, 1000), "Pico Veleta", 30, 40, 0.8, 25)}
 _ARRAY_BEAM = 1.0  # arcsec

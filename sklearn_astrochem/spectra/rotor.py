@@ -105,7 +105,7 @@ class _Basis(NamedTuple):
     k: NDArray[np.int_]
     sign: NDArray[np.int_]
     block: NDArray[np.int_]
-    # What a quarter of B - C adds to each state, and to the coupling with the next; none couples two blocks.
+    # The asymmetry (B - C) / 4 shifts each basis state, and couples it to the next one in the same Wang block.
     splitting: Array
     coupling: Array
 

@@ -28,7 +28,8 @@ def fitted_partition(table: pd.DataFrame) -> Array | None:
         return None
     abc = _fit_rotor(lowest, is_linear, is_symmetric)[0]
 
-    # What each level's components weigh at each temperature, against a bare rigid level.
+    # The statistical weight of each level's spin components at each temperature, relative to that of a rigid rotor's
+    # level.
     states = states.merge(lowest[["j", "ka", "kc"]])
     excess = states["energy"].to_numpy() - _energies(abc, states)
     offsets = excess - pd.Series(excess).groupby([states["j"], states["ka"], states["kc"]]).transform("min").to_numpy()

@@ -49,11 +49,12 @@ _LENDERS = {"CCS": "CC34S"}
 # Spins and tunnelling give the levels of these groups weights that differ from list to list.
 _HAS_SUBSTATES = Chem.MolFromSmarts("[H3,H2]")
 _NUCLEI_WITH_THREES = [("N", 0), ("H", 2), ("Al", 0), ("O", 17), ("Li", 6)]
-# A list with fewer lines is too patchy to use: for a linear molecule or a hydride, and for any other.
+# The fewest lines that make a list usable: for a linear molecule or a hydride, and for any other molecule.
 _LEAST_LINES, _LEAST_LINES_OF_A_TOP = 4, 100
 # In K: at this temperature every list holds all the lines that count.
 _COLD = 9.375
-# By these factors a list's sum of strengths agrees with that expected from the dipole, or is plainly in other units.
+# Within the first factor, a list's sum of line strengths agrees with its dipole. Beyond the second, it is in other
+# units.
 _AGREES, _OTHER_UNITS = 1.25, 2.5
 # The share of the squared dipole that has to lie along the a axis, for its lines alone to be summed.
 _ENOUGH_ALONG_A = 0.15

@@ -13,7 +13,8 @@ Windows = tuple[tuple[float, float], ...]
 
 _PREFIXES = {"": 1, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6}
 _NOISE = re.compile(r"(?P<value>\d*\.?\d+(?:e[-+]?\d+)?) ?(?P<prefix>[muµμ]?)(?P<unit>k|jy ?(?:/ ?beam|beam\^?-1)?)")
-# Far above any receiver for rotational lines, and so most likely MHz or Hz.
+# A frequency above this many GHz is beyond any receiver for rotational lines, and so was most likely given in MHz or
+# Hz.
 _HIGHEST_FREQUENCY = 10_000  # GHz
 
 

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import check_option
 from sklearn_astrochem.table.checked import CheckedTable, check_named_columns, read_table, refuse_near_names
+from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.saving import SavedEstimator
-from sklearn_astrochem.table.sightings import Sightings
 from sklearn_astrochem.table.target import refuse_bad_target, refuse_limit_column
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -77,7 +77,7 @@ class TableEstimator(MoleculeEstimator):
         self._standard_names = list(map(str, table.frame.columns))
         self.notation_ = table.molecules.notation
         readable, good = table.readable()
-        self.inventory_ = Sightings.of(readable, None if y is None else np.asarray(y)[good])
+        self.inventory_ = Inventory.of(readable, None if y is None else np.asarray(y)[good])
         self.sites_ = self.inventory_.sites
         return table
 

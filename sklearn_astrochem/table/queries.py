@@ -1,4 +1,4 @@
-"""Putting new molecules to any model that takes an inventory table."""
+"""Build the query for some new molecules, for any model that takes an inventory table."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

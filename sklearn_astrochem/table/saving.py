@@ -31,7 +31,7 @@ class SavedEstimator(BaseEstimator):
 
     def __copy__(self) -> Any:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -39,8 +39,8 @@ class SavedEstimator(BaseEstimator):
         return state | {_VERSION_KEY: __version__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if (version := vars(self).pop(_VERSION_KEY, "0.2.0 or earlier")) != __version__:
+        self.__dict__.update(state)
+        if (version := self.__dict__.pop(_VERSION_KEY, "0.2.0 or earlier")) != __version__:
             names = {"current_sklearn_version": __version__, "original_sklearn_version": version}
             warnings.warn(
                 InconsistentAstrochemVersionWarning(estimator_name=type(self).__name__, **names), stacklevel=2

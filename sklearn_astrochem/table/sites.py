@@ -1,4 +1,4 @@
-"""Sites: the environments of each source."""
+"""Sites. A site is one environment of one source, and so one place at which columns are measured."""
 
 import unicodedata
 from collections.abc import Sequence

@@ -40,7 +40,7 @@ def build_corpus(ordinary: list[str], *, draws: int, seed: int, exclude: Iterabl
         generated = [make(rng) for make in rng.choices(list(makers), list(makers.values()), k=draws)]
         generated += [generator.relative(rng.choice(ordinary), rng) for _ in range(draws // 6)]
         generated += [generator.stereoisomer(rng.choice(generated), rng) for _ in range(draws // 3)]
-        # Drawing before duplicates go gives the smallest molecules the most isotopologues.
+        # Isotopologues are drawn before duplicates are removed, so that the smallest molecules get the most.
         parents = rng.choices(generated, k=draws // 3) + rng.choices(ordinary, k=draws // 30)
         bad = read_molecules(parents, errors="nan").problems
         generated += [generator.isotopologue(parse(smiles), rng) for i, smiles in enumerate(parents) if i not in bad]

@@ -19,7 +19,7 @@ _BLOCKS = 3, HIDDEN_SIZE, -1
 def encode(weights: Mapping[str, Any], sequences: Sequence[bytes], batch_size: int, xp: Any = np) -> Any:
     """Return one vector for each sequence of tokens. `xp` is numpy or torch, whichever holds the weights."""
     batches = similar_lengths(sequences, batch_size)
-    with np.errstate(over="ignore"):  # A gate that overflows is just shut.
+    with np.errstate(over="ignore"):  # An overflow gives a gate of 0, which is right.
         vectors = xp.concatenate([_pool(weights, pad([sequences[i] for i in batch]), xp) for batch in batches])
     return vectors[np.argsort(np.concatenate(batches))]
 

@@ -89,7 +89,7 @@ def _aligned(weights: dict[str, NDArray[np.float32]]) -> dict[str, NDArray[np.fl
 def loss_terms(network: Autoencoder, batch: Sequence[Example], rng: np.random.Generator) -> dict[str, Tensor]:
     """Compute each term of the loss. The regularisers act on the vector that `transform` returns."""
     views = [example.views[i] for example, i in zip(batch, rng.integers(N_VIEWS, size=len(batch)), strict=True)]
-    # Half of the views stay whole, so that they teach spelling and isotopes alone.
+    # Half of the views are not masked, so that they teach invariance to spelling and isotopes alone.
     masked = [_mask(view, rng) if i % 2 else view for i, view in enumerate(views)]
     both = network.encode([example.canonical for example in batch] + masked, 2 * len(batch))
     vectors, view_vectors = both.chunk(2)

@@ -21,9 +21,10 @@ _LEARNING_RATES = {"finetune": 2e-4, "scratch": 4e-3}
 
 
 class VICGAETransformer(TransformerMixin, MoleculeEstimator):
-    """Embed molecules with a GRU autoencoder on SELFIES.
+    """Embed molecules with a GRU autoencoder on SELFIES (Krenn et al. 2020).
 
-    Every spelling and Lewis form of a species gives the same vector, and an
+    As in Scolati et al. (2023), it is trained with variance-invariance-covariance regularisation (Bardes, Ponce &
+    LeCun 2022). Every spelling and Lewis form of a species gives the same vector, and an
     isotopologue lies next to its parent.
 
     Parameters

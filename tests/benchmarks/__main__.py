@@ -55,6 +55,11 @@ SECTIONS = {
         [Row("5000 rows, 30% limits", ("fit", 5000, 0.3))],
         [Row(f"{count} sources of 15 molecules", ("sample", count), count) for count in (100, 1000)],
     ],
+    "samples": [[Row(f"fill the gaps of {count} sources", ("fill", count), count) for count in (20, 1000)]],
+    "features": [
+        [Row(f"AtlasFeatures of {count} molecules", ("atlas_features", count), count) for count in (10, 20_000)]
+    ],
+    "load": [[Row("unpickle Orion KL", ("reload", 0))], [Row("unpickle 5000 rows", ("reload", 5000))]],
     "screen": [
         [Row(f"{rows} rows, {how}", ("screen", rows, how), rows) for rows in (10**5, 10**6)]
         for how in ("process", "ensemble")
@@ -80,6 +85,7 @@ SECTIONS = {
     "plan": [
         [Row("TMC-1, proposing the candidates", ("plan", 0))],
         [Row(f"{count} candidates", ("plan", count), count) for count in (5_000, 100_000)],
+        [Row("100000 candidates, n_jobs=2", ("plan", 100_000, 2), 100_000)],
     ],
     "plot": [[Row("six displays", ("displays",))]],
     "import": [
@@ -90,12 +96,16 @@ SECTIONS = {
         ]
     ],
     "cli": [
-        [Row(line, ("command", line, rows))]
+        [Row(f"{line} ({rows} rows)" if rows else line, ("command", line, rows))]
         for line, rows in [
             ("--help", 0),
             ("report", 0),
             ("report orion-kl", 0),
             ("report table.csv", 2000),
+            ("report sample.csv", 240),
+            ("report sample.csv", 12_000),
+            ("fill sample.csv -o out.csv", 240),
+            ("fill sample.csv -o out.csv", 12_000),
             ("plan tmc1 -o plan.tex", 0),
             ("plan tmc1 --candidates qm9.smi -o plan.csv", 0),
             ("predict tmc1 methanol", 0),

@@ -11,7 +11,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
 import sklearn_astrochem as sa
@@ -42,6 +42,7 @@ def boosted(embedder, uncertainty):
 MODELS = {
     "ColumnDensityRegressor": sa.ColumnDensityRegressor(),
     "our bootstrap pipeline": boosted("vicgae", "calibrated"),
+    "with AtlasFeatures": boosted(make_union(sa.VICGAETransformer(), sa.AtlasFeatures()), "calibrated"),
     "published encoder": boosted(FunctionTransformer(reference), "spread"),
     "mean": DummyRegressor(),
 }

@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import resource
 import subprocess
 import sys
@@ -120,6 +121,22 @@ def sample(n_sources):
     return partial(sa.ColumnDensityRegressor().fit, X, y)
 
 
+def fill(n_sources):
+    """Fill the gaps of such a sample, and give its ratios."""
+    X, y = make_inventory(15, n_sources=n_sources, limit_fraction=0.2, random_state=0, return_X_y=True)
+    kept = np.random.default_rng(0).random(len(y)) < 0.8
+    model = sa.ColumnDensityRegressor().fit(X[kept], y[kept])
+    return lambda: ((filled := sa.fill_gaps(model)).ratios(), filled.typical_ratios())
+
+
+def atlas_features(count):
+    return partial(sa.AtlasFeatures().fit(["S"]).transform, qm9(count))
+
+
+def reload(rows):
+    return partial(pickle.loads, pickle.dumps(fit(rows)()))
+
+
 def screen(rows, how):
     """Predict with error bars; there are ten rows to a molecule, in five environments and two states."""
     X, y = orion()
@@ -197,8 +214,8 @@ def displays():
     ]
 
 
-def plan(count):
-    model = sa.ColumnDensityRegressor().fit(*load_tmc1(limits=True, return_X_y=True))
+def plan(count, n_jobs=None):
+    model = sa.ColumnDensityRegressor(n_jobs=n_jobs).fit(*load_tmc1(limits=True, return_X_y=True))
     return partial(sa.plan_search, model, qm9(count) if count else None)
 
 
@@ -245,7 +262,10 @@ def python(*words):
 
 
 def command(line, rows=0):
-    if rows:
+    if "sample.csv" in line:
+        table = make_inventory(15, n_sources=rows // 12, limit_fraction=0.2, random_state=0).frame
+        table.sample(rows, random_state=0).to_csv(FOLDER / "sample.csv", index=False)
+    elif rows:
         table_file(rows)
     return python("-m", "sklearn_astrochem", *line.split())
 

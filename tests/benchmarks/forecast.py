@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 
 import sklearn_astrochem as sa
 from sklearn_astrochem.datasets import load_atlas, load_tmc1
@@ -62,11 +63,15 @@ if __name__ == "__main__":
     ours = hindcast(sa.ColumnDensityRegressor(prior=atlas_of_2020()))
     draw_reliability(*ours, ROOT / "docs/held-out.png")
     paper = make_pipeline(sa.PhysicalFeatureUnion(), sa.BootstrapEnsembleRegressor(n_estimators=20, random_state=0))
+    embedder = make_union(sa.VICGAETransformer(), sa.AtlasFeatures(atlas_of_2020()))
     outcomes = {
         "ColumnDensityRegressor": ours,
         "with survey=None": hindcast(sa.ColumnDensityRegressor(prior=atlas_of_2020(), survey=None)),
         "pipeline in SurveyLimitRegressor": hindcast(
             sa.SurveyLimitRegressor(paper, prior=atlas_of_2020()), limits=False
+        ),
+        "pipeline with AtlasFeatures": hindcast(
+            clone(paper).set_params(physicalfeatureunion__embedder=embedder), limits=False
         ),
     }
     print(pd.DataFrame({name: chance_scores(*pair) for name, pair in outcomes.items()}).T.round(3).to_string())

@@ -9,7 +9,7 @@ from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import load_tmc1
 from sklearn_astrochem.report.verdict import run_trial
 from sklearn_astrochem.table.checked import read_table
-from sklearn_astrochem.table.sightings import Sightings
+from sklearn_astrochem.table.inventory import Inventory
 
 if __name__ == "__main__":
     for size in (5, 8, 12, 24):
@@ -17,5 +17,5 @@ if __name__ == "__main__":
         for seed in range(50):
             X = load_tmc1().data.sample(size, random_state=seed)
             y = pd.Series(np.random.default_rng(seed).normal(13, 1, size))
-            outcomes[run_trial(ColumnDensityRegressor(), X, y, Sightings.of(read_table(X), y)).verdicts[0].outcome] += 1
+            outcomes[run_trial(ColumnDensityRegressor(), X, y, Inventory.of(read_table(X), y)).verdicts[0].outcome] += 1
         print(size, dict(outcomes))

@@ -22,7 +22,7 @@ from tests.helpers import query
 def test_one_limit_gives_the_moments_of_a_truncated_normal(side, low, high):
     rows = Evidence(np.array([0, -0.5]), np.zeros(2), np.array([0, side]), np.ones(2))
     tree = Hierarchy([np.zeros((1, 1))], [Source((), np.zeros(2, int), np.diag([1.0, 4.0]), rows)])
-    ((values, noise),) = tree.with_limits(1).stand_ins
+    ((values, noise),) = tree.with_limits(1).pseudo_observations
     gain = 4 / (4 + noise[1])
     np.testing.assert_allclose([gain * values[1], gain * noise[1]], truncnorm.stats(low, high, scale=2), rtol=0.02)
 

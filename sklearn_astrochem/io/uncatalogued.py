@@ -24,7 +24,7 @@ def believable_smiles(labels: Sequence[str], catalogue: Catalogue) -> list[str |
     return [found[label] for label in labels]
 
 
-def strangers(frame: pd.DataFrame, catalogue: Catalogue) -> list[str]:
+def uncatalogued_labels(frame: pd.DataFrame, catalogue: Catalogue) -> list[str]:
     """Say what each label was taken for that gives a molecule outside the catalogue."""
     rows = frame[frame["smiles"].map(lambda one: isinstance(one, str))].drop_duplicates("species")
     species = read_molecules(rows["smiles"]).per_row()

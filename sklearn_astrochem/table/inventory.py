@@ -1,4 +1,4 @@
-"""What a fitted model remembers of its table: which species were seen where, and how much of each."""
+"""What a fitted model remembers of its table: the column density or limit of each species at each site."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ PER_COMPONENT = "Some species have several rows in one place, so each column is 
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sightings:
+class Inventory:
     """The distinct species and the sites, and for each row its position among those and what was measured.
 
     `values` are the log10 column densities, or NaN if the estimator was given none.
@@ -45,7 +45,7 @@ class Sightings:
     source_sizes: Array
 
     @classmethod
-    def of(cls, table: CheckedTable, y: Any = None) -> "Sightings":
+    def of(cls, table: CheckedTable, y: Any = None) -> "Inventory":
         """Summarise a table in plain lists and arrays, which skops can store."""
         sites, molecules = Sites.of(table.frame), table.molecules
         has_values = y is not None and np.size(y) == len(table)
@@ -70,7 +70,7 @@ class Sightings:
             source_sizes=pd.Series(table.numbers("source_size")).groupby(site).median().to_numpy(),
         )
 
-    def with_limits(self, species: list[Species], site: int, values: Array, errors: Array) -> "Sightings":
+    def with_limits(self, species: list[Species], site: int, values: Array, errors: Array) -> "Inventory":
         """Return the table with upper limits added at one site."""
         position, count = {one: at for at, one in enumerate(self.species)}, len(species)
         added = {
