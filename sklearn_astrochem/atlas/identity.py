@@ -17,7 +17,7 @@ PATH = Path(__file__).with_name("sources.csv")
 # A table is a copy if most of its values agree to their rounding, in dex. With enough rows, some added noise is allowed
 # too.
 _ROUNDING, _NOISE, _MOST = 0.051, 0.3, 0.75
-_LEAST_ROUNDED, _LEAST_NOISY = 3, 6
+_LEAST_ROUNDED, _LEAST_NOISY, _LEAST_EXACT = 3, 6, 10
 
 
 class PublishedSurvey(NamedTuple):
@@ -67,15 +67,35 @@ def kind_named(name: str, kinds: Iterable[str] = ()) -> str:
     return next((kind for one, kind in spellings.items() if spelling_key(one) == spelling_key(name)), name)
 
 
-def copied_sources(published: pd.DataFrame, own: pd.DataFrame) -> list[str]:
-    """Name the atlas sources of which most of a table is a copy. Both frames have ``species`` and ``value``."""
-    pairs = own.drop_duplicates("species").merge(published, on="species", suffixes=("", "_published"))
-    pairs["shift"] = pairs["value"] - pairs["value_published"]
-    found, half = [], own["species"].nunique() / 2
-    for (source, _), shifts in pairs.groupby(["source", "environment"])["shift"]:
-        if len(shifts) > half and len(shifts) >= _LEAST_ROUNDED:
-            # Abundances differ from the columns by a constant.
-            apart, scaled_apart = (np.quantile(np.abs(shifts - centre), _MOST) for centre in (0, shifts.median()))
-            if apart <= _ROUNDING or (len(shifts) >= _LEAST_NOISY and (apart <= _NOISE or scaled_apart <= _ROUNDING)):
-                found.append(source)
-    return list(dict.fromkeys(found))
+def copied_sources(published: pd.DataFrame, own: pd.DataFrame, *, is_named: bool) -> list[str]:
+    """Name the atlas sources of which most of one of a table's sources is a copy.
+
+    Both frames have ``source``, ``species`` and ``value``, and the atlas's has ``environment``. A source that
+    has a name of its own counts as a copy only on many rows that agree exactly.
+    """
+    own = own.drop_duplicates(["source", "species"])
+    pairs = own.assign(count=own.groupby("source")["value"].transform("size"))
+    pairs = pairs.merge(
+        published.drop_duplicates(["source", "environment", "species"]), on="species", suffixes=("", "_published")
+    )
+    group = pairs.groupby(["source", "source_published", "environment"]).ngroup()
+    size = group.groupby(group).transform("size")
+    is_compared = (size > pairs["count"] / 2) & (size >= _LEAST_ROUNDED)
+    pairs, group, size = pairs[is_compared], group[is_compared], size[is_compared]
+
+    def each(values: pd.Series, statistic: str, *args: float) -> pd.Series:
+        return values.groupby(group).transform(statistic, *args)
+
+    def apart(values: pd.Series) -> pd.Series:
+        return each((values - pairs["value_published"]).abs(), "quantile", _MOST)
+
+    # Abundances differ from the columns by a constant, and a standardised target by a factor as well.
+    ours, theirs = pairs["value"], pairs["value_published"]
+    shifted = ours - each(ours - theirs, "median")
+    our_range, their_range = (each(one, "quantile", 0.75) - each(one, "quantile", 0.25) for one in (ours, theirs))
+    rescaled = (ours - each(ours, "median")) * their_range / our_range + each(theirs, "median")
+    is_rounded, is_shifted, is_rescaled = (apart(one) <= _ROUNDING for one in (ours, shifted, rescaled))
+    is_copy = (size >= _LEAST_EXACT) & (is_shifted | is_rescaled)
+    if not is_named:
+        is_copy |= is_rounded | ((size >= _LEAST_NOISY) & (is_shifted | (apart(ours) <= _NOISE)))
+    return pairs["source_published"][is_copy].unique().tolist()

@@ -262,10 +262,13 @@ def within(sizes: Sizes, rows: Rows) -> Array:
 
 
 def unit_matrices(names: list[str], rows: Rows) -> Array:
-    """Return each term's share of `within` at unit size, with shape (terms, rows, rows)."""
-    stack, diagonal = np.zeros((len(names), len(rows), len(rows))), np.arange(len(rows))
+    """Return each term's share of `within` at unit size, with shape (terms, rows, rows).
+
+    Single precision is enough for fitting sizes, and halves the time that each step takes to read this.
+    """
+    stack, diagonal = np.zeros((len(names), len(rows), len(rows)), np.float32), np.arange(len(rows))
     for name, ties, matrix in term_matrices(names, rows, rows):
-        stack[names.index(name)] = ties * matrix
+        np.multiply(ties, matrix, out=stack[names.index(name)], casting="unsafe")
     stack[:, diagonal, diagonal] = unit_variances(names, rows)
     return stack
 

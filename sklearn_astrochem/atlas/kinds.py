@@ -68,8 +68,8 @@ class _Likelihood:
         used, compared["code"] = np.unique(compared["code"], return_inverse=True)
         chemistry = chemistry[used]
         links, species = prior.links(chemistry), kernel.one_row_each(chemistry)
-        means, kriging = prior.means(chemistry, links) + chemistry.dilution[:, None], links @ fit.inverse
-        self.shared = kernel.within(prior.sizes, species) - kriging @ fit.explained @ kriging.T
+        means = prior.means(chemistry, links) + chemistry.dilution[:, None]
+        self.shared = kernel.within(prior.sizes, species) - links @ fit.reductions @ links.T
         sizes = {name: size for name, size in prior.constants.sizes.items() if kernel.scope_of(name) not in DEPTHS}
         own_covariance = kernel.within(sizes, species)
         for site, own in compared.groupby("site")["code"]:

@@ -23,7 +23,7 @@ class Placement:
     """A table's place among the sources of an atlas.
 
     For each source, `matches` has the atlas source of its name, or an empty string. The atlas's rows of those, and of
-    the `copies` that an unnamed table repeats, are left out, so that they cannot leak into cross-validation.
+    the `copies` whose figures the table repeats, are left out, so that they cannot leak into cross-validation.
     For each site, `chances` has that of each of the prior's `kinds`, and `given` the kind that was declared.
     A sample `is_one_kind` if its sources are alike, and they then share the doubt about which kind that is.
     """
@@ -42,7 +42,7 @@ class Placement:
         atlas, names = as_atlas(prior), inventory.sites.sources
         kind_of = {row.source: row.kind for row in atlas.measurements}
         matches = [source_named(name, kind_of) if name else "" for name in names]
-        copies = [] if any(names) else _copies(atlas, inventory)
+        copies = _copies(atlas, inventory, matches)
         given = [
             kind_named(kind, kind_of.values()) if kind else kind_of.get(matches[source], "")
             for kind, source in zip(inventory.kinds, inventory.sites.source_of(), strict=True)
@@ -78,11 +78,13 @@ class Placement:
         return {self.given[site]: 1.0} if self.given[site] else dict(zip(self.kinds, self.chances[site], strict=True))
 
 
-def _copies(atlas: Atlas, inventory: Inventory) -> list[str]:
+def _copies(atlas: Atlas, inventory: Inventory, matches: list[str]) -> list[str]:
+    rows = inventory.is_measured & np.isfinite(inventory.values) & (np.array(matches) == "")[inventory.source]
+    if not rows.any():
+        return []
+    code_of = {one: code for code, one in enumerate(inventory.species)}
     published = atlas.frame.query("limit == 'none'").rename(columns={"log_column_density": "value"})
-    published["species"] = pd.Series(read_molecules(published["smiles"]).per_row(), published.index, object)
-    rows = inventory.is_measured & np.isfinite(inventory.values)
-    own = pd.DataFrame(
-        {"species": pd.Series(inventory.species_of(rows), dtype=object), "value": inventory.values[rows]}
-    )
-    return copied_sources(published, own)
+    published["species"] = [code_of.get(one, -1) for one in read_molecules(published["smiles"]).per_row()]
+    own = pd.DataFrame({"source": inventory.source, "species": inventory.codes, "value": inventory.values})[rows]
+    published = published[["source", "environment", "species", "value"]]
+    return copied_sources(published, own, is_named=any(inventory.sites.sources)) if len(published) else []

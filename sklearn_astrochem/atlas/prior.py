@@ -28,7 +28,7 @@ from sklearn_astrochem.spectra import Observation
 from sklearn_astrochem.table.inventory import Inventory
 
 DEPTHS = ("atlas", "group", "kind")
-_KEPT_FITS = 4  # of about 50 MB each
+_KEPT_FITS = 4  # of about 20 MB each
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,15 +85,14 @@ class AtlasPrior:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AtlasFit:
-    """The prior, with the matrices that only a fit needs. `inverse` is that of the families' prior covariance."""
+    """The prior, with the matrices that only a fit needs."""
 
     prior: AtlasPrior
-    inverse: Array
-    explained: Array  # for each kind, by how much the atlas has reduced that covariance
+    reductions: Array  # `learned` for each kind
 
     def learned(self, shares: Array) -> Array:
         """Return the matrix by which the covariance is reduced, in a mixture of kinds."""
-        return self.inverse @ np.tensordot(shares, self.explained, 1) @ self.inverse
+        return np.tensordot(shares, self.reductions, 1)
 
 
 def _kinds(sources: dict[str, str]) -> list[str]:
@@ -128,9 +127,7 @@ def _fit(atlas: Atlas, package_date: float = 0) -> AtlasFit:
     if not atlas.measurements:
         nothing = kernel.one_row_each(Chemistry(*np.zeros((len(Chemistry.__annotations__), 0))))
         count = len(_kinds({}))
-        return AtlasFit(
-            AtlasPrior(constants, {}, nothing, np.zeros((0, count))), np.zeros((0, 0)), np.zeros((count, 0, 0))
-        )
+        return AtlasFit(AtlasPrior(constants, {}, nothing, np.zeros((0, count))), np.zeros((count, 0, 0)))
     process = atlas_process(atlas, constants)[0]
     tree = process.condition(constants.sizes)
     # Each kind's posterior reaches other molecules by kriging from the atlas's families.
@@ -139,8 +136,8 @@ def _fit(atlas: Atlas, package_date: float = 0) -> AtlasFit:
     covariance = sum(tree.covariances)
     inverse = np.asarray(np.linalg.inv(covariance), float)
     weights = inverse @ np.column_stack([belief.mean for belief in beliefs])
-    explained = np.array([covariance - belief.covariance for belief in beliefs])
-    return AtlasFit(AtlasPrior(constants, sources, process.shared, weights), inverse, explained)
+    reductions = np.array([inverse @ (covariance - belief.covariance) @ inverse for belief in beliefs])
+    return AtlasFit(AtlasPrior(constants, sources, process.shared, weights), reductions)
 
 
 def atlas_process(atlas: Atlas, constants: Constants) -> tuple[Process, Inventory, dict[int, Observation]]:

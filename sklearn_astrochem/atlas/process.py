@@ -135,8 +135,9 @@ class _Terms(NamedTuple):
         )
 
     def covariance(self, variances: Array) -> Array:
-        return self.rest + np.tensordot(variances[self.positions], self.stack, 1)
+        return self.rest + np.tensordot(variances[self.positions].astype(self.stack.dtype), self.stack, 1)
 
 
 def _scatter(stack: Array, precision: Array, weights: Array) -> Array:
+    precision, weights = precision.astype(stack.dtype), weights.astype(stack.dtype)
     return np.array([stack @ weights @ weights, np.tensordot(stack, precision)])

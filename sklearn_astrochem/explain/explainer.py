@@ -39,6 +39,7 @@ from sklearn_astrochem.table.wrapping import (
     TableWrapper,
     columns_of,
     final_step,
+    inner_models,
     is_search,
     table_reader,
     wrapped_models,
@@ -46,8 +47,9 @@ from sklearn_astrochem.table.wrapping import (
 
 _NEEDS_PIPELINE = (
     "This explainer was fitted on numbers, so it needs the steps that turn a molecule into them. "
-    "Call model[-1].explain(molecule, pipeline=model)."
+    "Call model[-1].explain(molecule, pipeline=model), with the whole fitted Pipeline that ends in it."
 )
+_COMMON_ELEMENTS = ("C", "H", "N", "O", "S")
 _NEAREST = ("smiles", "label", "edit", "similarity", "delta")
 
 
@@ -158,7 +160,11 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
             Alphabet.from_names(self.alphabet)
         self._seed = draw_seed(self.random_state) if self.method == "stoned" else 0
         # Behind a transformer in a Pipeline, the explainer is shown only numbers, and no molecules.
-        self._has_table = self.estimator is None or table_reader(self.estimator) is not None or holds_text(as_pandas(X))
+        self._has_table = holds_text(as_pandas(X)) or table_reader(self.estimator) is not None
+        if self.estimator is None and not self._has_table:
+            raise ValueError(
+                "X holds numbers, and no molecules. Give the explainer a regressor for them, such as Ridge()."
+            )
         table = self._training_table(X, y) if self._has_table else None
         model = (
             ColumnDensityRegressor(columns=self.columns, notation=self.notation)
@@ -186,22 +192,19 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
             else own
         )
 
-    def _behind(self, pipeline: Any, molecule: Any, notation: str | None) -> Self:
+    def _behind(self, pipeline: Any, molecule: Any, notation: str | None, conditions: dict[str, Any]) -> Self:
         """Return an explainer of the whole Pipeline in which this one was fitted."""
-        if pipeline is None:
+        *steps, last = _flattened(wrapped_models(pipeline)[0] if is_search(pipeline) else pipeline)
+        if last is not self:
             raise ValueError(_NEEDS_PIPELINE)
-        pipeline = wrapped_models(pipeline)[0] if is_search(pipeline) else pipeline
-        steps = (
-            [step for step in wrapped_models(pipeline) if step is not self]
-            if isinstance(pipeline, Pipeline)
-            else [pipeline]
-        )
-        if any(isinstance(step, ExmolExplainer) for step in steps):
-            raise ValueError("pipeline ends in another explainer. Give the fitted Pipeline that holds this one.")
         whole = copy(self)
         whole.estimator = whole.estimator_ = make_pipeline(*steps, self.estimator_)
-        # A bare embedder remembers no table, so all that is known then is the molecule itself.
-        reader = table_reader(whole.estimator_) or ConditionImputer(notation=notation).fit([molecule])
+        if (reader := table_reader(whole.estimator_)) is None:
+            # Other transformers remember no table, so the molecule and its conditions have to stand for one.
+            fitted = (part.notation_ for part in inner_models(whole.estimator_) if hasattr(part, "notation_"))
+            notation = notation or self.notation or next(fitted, "smiles")
+            reader = ConditionImputer().fit(pd.DataFrame([{notation: molecule, **conditions}]))
+            whole.alphabet = self.alphabet or sorted({*_COMMON_ELEMENTS, *reader.inventory_.species[0].elements})
         whole.inventory_, whole.sites_, whole.notation_ = reader.inventory_, reader.sites_, reader.notation_
         whole.imputer_, whole.embedder_ = getattr(reader, "imputer_", None), whole._similarity_embedder()
         whole._has_table = True
@@ -287,7 +290,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         """
         check_is_fitted(self)
         if not self._has_table:
-            whole = self._behind(pipeline, molecule, notation)
+            whole = self._behind(pipeline, molecule, notation, {"environment": environment, **conditions})
             return whole.explain(molecule, environment, candidates=candidates, notation=notation, **conditions)
         standard = {label: name for name, label in self._columns().items()}
         given = {standard.get(name, name): value for name, value in {"environment": environment, **conditions}.items()}
@@ -401,3 +404,12 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         if name in COLUMNS:
             return COLUMNS[name].role not in (Role.MOLECULE, Role.MEASUREMENT)
         return name in getattr(self, "feature_names_in_", ())
+
+
+def _flattened(model: Any) -> list[Any]:
+    """Return the steps of a Pipeline, and of any Pipelines in it."""
+    return (
+        [step for part in wrapped_models(model) for step in _flattened(part)]
+        if isinstance(model, Pipeline)
+        else [model]
+    )

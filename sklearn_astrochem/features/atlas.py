@@ -1,6 +1,7 @@
 """What other sources hold, as features for any regressor."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.atlas.prior import fit_atlas
 from sklearn_astrochem.atlas.store import as_atlas, record_of
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
+from sklearn_astrochem.table.inventory import Inventory
 
 _BATCH = 5_000
 _LEVELS = kernel.terms(["level"], "source", "environment")
@@ -39,6 +41,8 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
     ----------
     prior : Atlas or "atlas", default="atlas"
         What other sources hold, as from `load_atlas`.
+    kind : str, optional
+        The kind of your source, such as "hot core". By default that in the table's ``kind`` column, or else inferred.
     isotope_ratios : dict, optional
         Ratios of main to rare isotope that you know for the source, such as ``{"13C": 45}``.
     errors : {"raise", "nan"}, default="raise"
@@ -53,7 +57,7 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
     left_out_ : list of str
         The atlas sources that were hidden because the table names or repeats them.
     kind_chances_ : dict
-        The weight of each kind of source in ``atlas_expected``: as the table's ``kind`` column says, as `y` suggests,
+        The weight of each kind of source in ``atlas_expected``: as declared, as `y` suggests,
         or without either as common as it is in the atlas.
 
     Examples
@@ -69,12 +73,14 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
         self,
         prior: Any = "atlas",
         *,
+        kind: str | None = None,
         isotope_ratios: Mapping[str, float] | None = None,
         errors: str = "raise",
         columns: Mapping[str, str] | None = None,
         notation: str | None = None,
     ) -> None:
         self.prior = prior
+        self.kind = kind
         self.isotope_ratios = isotope_ratios
         self.errors = errors
         self.columns = columns
@@ -86,7 +92,8 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
         check_option("errors", self.errors, ["raise", "nan"])
         self._training_table(X, y, errors=self.errors)
         self._prior, self._isotope_ratios = self.prior, check_isotope_ratios(self.isotope_ratios)
-        placement = Placement.fit(self.prior, self.inventory_, self._isotope_ratios)
+        known = replace(self.inventory_, kinds=[self.kind] * len(self.sites_.pairs)) if self.kind else self.inventory_
+        placement = Placement.fit(self.prior, known, self._isotope_ratios)
         chances = placement.chances[self.inventory_.site].mean(axis=0)
         self.left_out_, self.kind_chances_ = (
             placement.left_out,
@@ -127,10 +134,21 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
         return np.array(["atlas_expected", "atlas_std", "isotopic_dilution", *kinds], dtype=object)
 
 
-def hide_sources(embedder: Any, names: list[str]) -> None:
-    """Take some sources' figures from every AtlasFeatures in an unfitted embedder, which will be shown only SMILES."""
-    for part in [embedder, *embedder.get_params().values()]:
-        if isinstance(part, AtlasFeatures):
-            atlas = as_atlas(part.prior)
-            if hidden := [source for name in names if (source := source_named(name, atlas.sources))]:
-                part.set_params(prior=atlas.without_rows(hidden))
+def atlas_features_in(model: Any) -> list[AtlasFeatures]:
+    """Return every AtlasFeatures that a model is, or has among its parameters at any depth."""
+    parts = [model, *model.get_params().values()] if hasattr(model, "get_params") else []
+    return [part for part in parts if isinstance(part, AtlasFeatures)]
+
+
+def describe_table(embedder: Any, known: Inventory) -> None:
+    """Tell the AtlasFeatures in an unfitted embedder, which will be shown only SMILES, a table's sources and kind."""
+    for part in atlas_features_in(embedder):
+        atlas = as_atlas(part.prior)
+        if hidden := [source for name in known.sites.sources if (source := source_named(name, atlas.sources))]:
+            part.set_params(prior=atlas.without_rows(hidden))
+        kinds = {
+            *known.kinds,
+            *(row.kind for row in atlas.measurements if row.source in hidden and not any(known.kinds)),
+        }
+        if part.kind is None and len(kinds := kinds - {""}) == 1:
+            part.set_params(kind=kinds.pop())

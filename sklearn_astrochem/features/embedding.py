@@ -11,12 +11,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.features.atlas import AtlasFeatures, hide_sources
+from sklearn_astrochem.features.atlas import atlas_features_in, describe_table
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.table.base import MoleculeEstimator
 from sklearn_astrochem.table.inventory import Inventory
-from sklearn_astrochem.table.wrapping import inner_models, table_reader
+from sklearn_astrochem.table.wrapping import inner_models
 from sklearn_astrochem.vicgae import VICGAETransformer
 
 
@@ -29,7 +29,7 @@ def fitted_embedder(embedder: Any, known: Inventory, y: Any = None) -> Any:
     embedder = clone(embedder)
     if isinstance(embedder, MoleculeEstimator):
         embedder.set_params(notation=None)
-    hide_sources(embedder, known.sites.sources)
+    describe_table(embedder, known)
     embedder.fit(smiles_series(known.smiles), y)
     return embedder
 
@@ -67,15 +67,14 @@ def _transform(embedder: Any, smiles: Any) -> Array:
 
 
 def embedder_of(model: Any) -> Any:
-    """Return the fitted embedder inside `model`, or None."""
+    """Return the fitted embedder inside `model`, or None. The cosine of AtlasFeatures says nothing of similarity."""
     found = (
         part if isinstance(part, VICGAETransformer) else getattr(part, "embedder_", None)
         for part in inner_models(model)
     )
-    return next((embedder for embedder in found if embedder is not None), None)
+    return next((embedder for embedder in found if embedder is not None and not atlas_features_in(embedder)), None)
 
 
 def prior_of(model: Any) -> Any:
     """Return the atlas of any AtlasFeatures inside `model`, so that what that hides stays hidden, or else "atlas"."""
-    parts = [*inner_models(model), *inner_models(getattr(table_reader(model), "embedder", None))]
-    return next((part.prior for part in parts if isinstance(part, AtlasFeatures)), "atlas")
+    return next((found.prior for part in inner_models(model) for found in atlas_features_in(part)), "atlas")

@@ -159,7 +159,8 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         return self.column_transformer_.get_feature_names_out()
 
     def _reading(self) -> dict[str, Any]:
-        lenient = getattr(self.embedder, "errors", None) == "nan"
+        params = self.embedder.get_params() if hasattr(self.embedder, "get_params") else {}
+        lenient = {value for name, value in params.items() if name.rpartition("__")[2] == "errors"} == {"nan"}
         return {"errors": "nan" if lenient else "raise", "n_jobs": getattr(self.embedder, "n_jobs", None)}
 
     def _choose_columns(self, table: CheckedTable) -> None:

@@ -16,9 +16,18 @@ _SEPARATORS = (",", ";", "\t", "|", "&", "  ", " ")
 def split_text(text: str, overrides: Overrides, names: Sequence[str] | None) -> tuple[list[Line], bool]:
     """Split at whichever separator best brings out the header, and say whether that is a space."""
 
-    def fit(separator: str) -> int:
+    def fit(separator: str) -> tuple[int, ...]:
         top = list(islice(_split(text, separator), HEADER_SEARCH))
-        return best_header_score(top, overrides) if names is None else sum(len(one.cells) == len(names) for one in top)
+        if names is not None:
+            return (sum(len(one.cells) == len(names) for one in top),)
+        # Any sentence splits at its spaces, so a header counts for more if a later line has about as many cells.
+        widths = [len(one.cells) for one in top]
+        headers = [
+            one
+            for at, one in enumerate(top)
+            if any(_is_as_wide(width, widths[at], separator) for width in widths[at + 1 :])
+        ]
+        return best_header_score(headers, overrides), best_header_score(top, overrides)
 
     separator = max(_SEPARATORS, key=fit)
     lines = list(_split(text, separator))
@@ -27,6 +36,10 @@ def split_text(text: str, overrides: Overrides, names: Sequence[str] | None) -> 
             raise ValueError(f"A quotation mark before the end of line {number} joins several rows into one cell.")
     lines = [Line(number, [cell.strip() for cell in cells]) for number, cells in lines]
     return lines, separator.isspace() and separator != "\t"
+
+
+def _is_as_wide(row: int, header: int, separator: str) -> bool:
+    return row > 1 and (not separator.startswith(" ") or abs(row - header) <= 1)
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:

@@ -111,6 +111,8 @@ def _errors(cells: ColumnParser, name: str, of: str, values: _Values) -> Array:
         is_percent = np.zeros_like(is_percent)
     is_dex = header.is_logarithm or (values.is_log and own is None)
     cells.units[name] = "per cent" if is_percent.all() else "dex" if is_dex else "a linear unit"
+    if is_dex and values.is_log:  # MADCUBA gives the logarithm of the error in cm^-2.
+        sizes = np.where((sizes > _LOWEST_LOG) & ~is_percent, 10 ** (sizes - values.logs).clip(max=9) / _LN10, sizes)
     if is_dex:
         return np.where(is_percent, sizes / 100 / _LN10, sizes)
     shares = sizes * np.where(is_percent, 0.01, (own or values.factor) / 10 ** values.logs.clip(-99, 99))

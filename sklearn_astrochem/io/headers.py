@@ -78,10 +78,10 @@ def _split(text: str) -> tuple[str, str]:
     tidy = re.sub(r"\\", "", plain(text).lstrip("#% "))
     tidy = re.sub(r"^\[x\]", "x", tidy)
     # MADCUBA adds what a column would hold for recombination lines, as in logN|EM.
-    tidy = re.sub(r"(?<=\w)\|(?:em|te)x?", "", tidy)
+    tidy = re.sub(r"(?<=\w)[|/](?:em|te)x?\b", "", tidy)
     tidy = re.sub(r"^(.*?(?:log|lg)_?(?:10)?)\s*[(\[]([a-z].*?)[)\]]", r"\1 \2 ", tidy, count=1)
     # What N is the column of, as in N(X), is no unit.
-    tidy = re.sub(r"\((x|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)
+    tidy = re.sub(r"\((x|sp|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)
     name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|(?=x ?10)|{_GLUED_UNIT}", tidy, maxsplit=1)
     return re.sub(r"[\W_]", "", name), "".join(unit)
 

@@ -20,6 +20,7 @@ from sklearn_astrochem.io.checks import (
 from sklearn_astrochem.io.files import read_raw
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.parts import sum_parts
+from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.io.reading import UNUSED, Reading
 from sklearn_astrochem.io.uncatalogued import uncatalogued_labels
 from sklearn_astrochem.io.values import is_hydrogen, standard_columns
@@ -152,19 +153,29 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     tables = split_places(raw, options)
     parsers = [ColumnParser(one, options) for one in tables or [raw]]
     frame = _joined([standard_columns(cells) for cells in parsers])
-    labels = dict(zip(frame.index, text_column(frame, "species"), strict=True))
+    # A line of a sample has several molecules, and so no label of its own.
+    species = pd.Series(text_column(frame, "species"), frame.index).groupby(level=0)
+    labels = species.first().where(species.nunique() == 1, "").to_dict()
+    is_wide = parsers[0].raw is not raw
     found = {
-        Finding(row, INVALID_VALUE, f"{quote(cell)} {cause}") for cells in parsers for row, cell, cause in cells.faults
+        Finding(
+            row,
+            INVALID_VALUE,
+            f"{quote(cell)} {cause}" + (f" (the column of {_place_of(cells.raw)})" if is_wide else ""),
+        )
+        for cells in parsers
+        for row, cell, cause in cells.faults
     }
     faulty = {one.row for one in found}
     found |= {
         one for one in find_problems(frame, options.catalogue) if one.problem != IMPLAUSIBLE or one.row not in faulty
     }
     notes = []
-    if parsers[0].raw is not raw:
+    if is_wide:
         empty = len(raw.cells) * len(tables) - len(frame)
         what = "molecules" if tables[0].headers[-1] == "species" else "places"
-        notes.append(f"The table is wide, with {len(tables)} {what}. Empty cells, which give no row: {empty}.")
+        named = quote([_place_of(one) for one in tables], 300)
+        notes.append(f"The table is wide, with {len(tables)} {what}: {named}. Empty cells, which give no row: {empty}.")
     if not any(name in parsers[0] for name in ("smiles", "selfies")):
         notes += uncatalogued_labels(frame, options.catalogue)
     if TARGET in frame and any(header.matches(_OF_A_LINE) for header in parsers[0].unused()):
@@ -207,6 +218,11 @@ def refuse_unusable(frame: pd.DataFrame, findings: pd.DataFrame, on_mismatch: st
         if (fatal["problem"] == MISMATCH).any():
             lines.append("If the structures are right and the labels are not, set on_mismatch='keep'.")
         raise ValueError("\n".join(["The inventory needs mending:", *lines]))
+
+
+def _place_of(table: RawTable) -> str:
+    """Name the place or molecule that one part of a wide table is for."""
+    return table.cells.iloc[0, -1]
 
 
 def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:

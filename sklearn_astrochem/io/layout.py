@@ -8,9 +8,16 @@ import pandas as pd
 
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.catalogue.comparing import either_way
-from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.io.headers import Overrides, header_score, positions_of_molecules, positions_of_values
-from sklearn_astrochem.io.numbers import is_number
+from sklearn_astrochem.catalogue.entries import Catalogue, name_key
+from sklearn_astrochem.io.headers import (
+    MOLECULE_COLUMNS,
+    Overrides,
+    header_score,
+    positions_of_molecules,
+    positions_of_values,
+    standard_name,
+)
+from sklearn_astrochem.io.numbers import is_number, plain, without_marks
 from sklearn_astrochem.io.raw import LIMIT_HEADING, Line, RawTable, Skipped
 from sklearn_astrochem.molecules import Unreadable
 
@@ -21,16 +28,21 @@ _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
 _NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}[^,;]* ")
 # Any heading may change what its rows mean, so it is passed over only if each word is about groups of molecules.
-_GROUP_WORD = (
-    r"[a-z]{1,2}|and|with|other|simple|complex|small|large|long|main|rare|new|only|firm|secure|detected|detections?|\d+"
-    r"|bearing|containing|species|molecules?|molecular|compounds?|(?:in)?organics?|coms?|(?:hydro)?carbons?|chains?|rings?"
-    r"|oxygen|nitrogen|sul(?:ph|f)ur|silicon|phosphorus|metals?|isotopolog\w+|isotopes?|isomers?|deuterated|neutrals?"
-    r"|(?:cat|an)?ions|radicals|cyclic|linear|aromatics?|(?:un)?saturated|(?:di|tri|poly)?atom(?:ic)?s?"
+_GROUP_NOUN = (
+    r"bearing|containing|species|molecules|compounds|(?:in)?organics|coms|(?:hydro)?carbons|chains|rings|metals|detect(?:ed|ions)"
+    r"|isotopolog\w+|isotopes|isomers|neutrals|(?:cat|an)?ions|radicals|aromatics|(?:di|tri|poly)?atom(?:ic)?s"
     r"|nitriles|(?:iso)?cyanides|cyanopolyynes|alcohols|aldehydes|amines|amides|ethers|esters|acids|hydrides"
 )
-_HEADING = re.compile(rf"\W*(?!.*\bno\b)(?:(?:{_GROUP_WORD})\b\W*)+")
+_GROUP_ADJECTIVE = (
+    r"[chnospfd]|si|cl|cn|\d+|of|and|with|its|their|other|simple|complex|small|large|long|main|rare|new|only|firm|secure"
+    r"|molecular|(?:in)?organic|prebiotic|interstellar|carbon|oxygen|nitrogen|sul(?:ph|f)ur|silicon|phosphorus|metal|chain"
+    r"|deuterated|neutral|charged|protonated|cyclic|linear|aromatic|(?:un)?saturated|(?:di|tri|poly)?atomic"
+)
 # A heading that says no more than this makes its rows limits.
-_LIMIT_HEADING = re.compile(r"\W*(?:\d ?\W*(?:σ|sigma)\W*)?(?P<side>upper|lower)[- ]limits?\W*")
+_LIMIT_HEADING = re.compile(
+    r"(?:\d (?:σ|sigma) )?(?:(?P<side>upper|lower) limits?|non ?detections)(?: \d (?:σ|sigma))?"
+)
+_UNSURE = "unsure"
 _UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
 _NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
 
@@ -81,7 +93,7 @@ def _stacked(upper: list[str], lower: list[str]) -> list[str]:
     headers, group = [], ""
     for above, following, below in zip_longest(upper, [*upper[1:], "end"], lower[: len(upper)], fillvalue=""):
         group = above or group
-        is_spanned = below and not (above and following)
+        is_spanned = below and group and not (above and following)
         headers.append(f"{group} ({below})" if is_spanned else f"{above} {below}".strip())
     return headers
 
@@ -118,12 +130,18 @@ class _Body:
         self.molecules = positions_of_molecules(self.headers, self.overrides)
 
     def is_continued_by(self, cells: list[str]) -> bool:
-        """Whether a line is a second row of the header: words, but no units, and none under the molecules."""
-        has_molecule = any(cells[at] for at in self.molecules if at < len(cells))
+        """Whether a line is a second row of the header: words, with the molecules or sources named in only one row."""
+        rows = [[*row, *[""] * len(self.written)] for row in (self.written, cells)]
+        keys = [
+            at for row in rows for at, text in enumerate(row) if standard_name(text) in (*MOLECULE_COLUMNS, "source")
+        ]
+        is_named_once = bool(keys) and all(
+            bool(rows[0][at]) != bool(rows[1][at]) for at in keys if at < len(self.written)
+        )
         is_words = not any(
             is_number(cell) or _UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell
         )
-        return bool(self.molecules) and not has_molecule and is_words and not any(cells[len(self.written) :])
+        return is_named_once and is_words and not any(cells[len(self.written) :])
 
     def fits(self, cells: list[str]) -> bool:
         """Whether a line has a molecule and a number where the rows have them."""
@@ -152,23 +170,23 @@ class _Body:
             elif self._is_header(_unmarked(cells, self.by_spaces)):
                 problems.append((line.number, str(line), "is a second header; a file holds one table"))
             elif self._is_marked(cells):
-                reason = "comment"
+                reason, side = "comment", _side_after(str(line), side)
             elif _NOTE.match(cells[0]) and not self.fits(cells):
                 reason = "note"
-            elif is_alone and (limits := _LIMIT_HEADING.fullmatch(cells[0].lower())):
-                reason, side = LIMIT_HEADING, limits["side"]
-            elif is_alone and self._is_heading(cells[0]):
-                if side and not re.match(r"(?i)\W*detect", cells[0]):
-                    problems.append(
-                        (line.number, str(line), f"may or may not end the {side} limits; write them as <1e12")
-                    )
-                reason, side = "heading", ""
+            elif is_alone and (limits := _LIMIT_HEADING.fullmatch(" ".join(_words(cells[0])))):
+                reason, side = LIMIT_HEADING, limits["side"] or "upper"
+            elif is_alone and _is_heading(cells[0]):
+                reason, side = "heading", _side_after(cells[0], side)
             elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
                 advice = "quote a cell that holds the separator, and write an empty one as -"
                 problems.append((line.number, " | ".join(cells), f"has {len(cells)} cells, not {width}; {advice}"))
             else:
                 rows.append(line)
-                sides.append(side)
+                sides.append("" if side == _UNSURE else side)
+                if side == _UNSURE and not re.search("[<>]", plain(str(line))):
+                    problems.append(
+                        (line.number, str(line), "may or may not be one of the limits above; mark them as <1e12")
+                    )
             if reason:
                 skipped.append(Skipped(line.number, str(line), reason))
         if problems:
@@ -178,10 +196,6 @@ class _Body:
         if any(sides):
             frame[width], self.headers = sides, [*self.headers, "limit (from the headings)"]
         return RawTable(self.headers, frame, tuple(skipped))
-
-    def _is_heading(self, text: str) -> bool:
-        # A label alone, such as CO, is a row that lacks its value.
-        return bool(re.search(r"[a-z]{3}", text.lower()) and _HEADING.fullmatch(text[:200].lower()))
 
     def _is_marked(self, cells: list[str]) -> bool:
         if not _COMMENT_MARK.match(cells[0]) or _SPREADSHEET_ERROR.fullmatch(cells[0]):
@@ -217,6 +231,24 @@ class _Body:
             for header, unit in zip_longest(self.headers, cells[: len(self.headers)], fillvalue="")
         ]
         return True
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\d+|[^\W\d_]+", plain(without_marks(text[:200])))
+
+
+def _is_heading(text: str) -> bool:
+    """Whether a line names a group of molecules, and says nothing else."""
+    words, names = _words(text), Catalogue.of().names
+    is_understood = (
+        re.fullmatch(f"{_GROUP_NOUN}|{_GROUP_ADJECTIVE}", word) or name_key(word) in names for word in words
+    )
+    return any(re.fullmatch(_GROUP_NOUN, word) for word in words) and all(is_understood)
+
+
+def _side_after(text: str, side: str) -> str:
+    """Say whether rows are still limits below a further heading or comment, which may or may not end them."""
+    return "" if not side or _words(text)[:1] in (["detections"], ["detected"]) else _UNSURE
 
 
 def _bracketed(unit: str) -> str:

@@ -37,11 +37,23 @@ def refuse_notes(cells: ColumnParser, is_value: NDArray[np.bool_]) -> None:
             raise ValueError(
                 f"Line {line.number}, {quote(line.text)}, seems to change the unit. A column has one unit."
             )
+        if is_among_rows and _separates_repeats(cells, line):
+            raise ValueError(
+                f"Line {line.number}, {quote(line.text)}, stands between rows of the same molecules, so it may name "
+                "another place. Give each row's place in a column called source."
+            )
         speaks_of_limits = re.search(LIMIT_WORDS, words) or (is_among_rows and re.search(_ABSENCE_WORDS, words))
         if "limit" not in cells.options.columns and speaks_of_limits:
             _check_limits(cells, line, following, is_value)
     if "limit" not in cells.options.columns:
         _check_figures(cells, lines, is_value)
+
+
+def _separates_repeats(cells: ColumnParser, line: Skipped) -> bool:
+    if "species" not in cells or "source" in cells or "environment" in cells:
+        return False
+    is_above = cells.index < line.number
+    return not set(cells["species"][is_above]).isdisjoint(cells["species"][~is_above])
 
 
 def _check_figures(cells: ColumnParser, lines: list[Skipped], is_value: NDArray[np.bool_]) -> None:

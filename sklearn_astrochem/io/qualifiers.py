@@ -15,6 +15,7 @@ from sklearn_astrochem.table.columns import DENSITY, LOG
 
 _LIMIT_CELL = re.compile(
     rf"{LIMIT_WORDS}|^(?:[<>u]|upper|lower|limit|lim|n\.?d\.?|ll|censored)$|< ?\d ?(?:σ|sig)|\bno lines?\b"
+    r"|^\W*\d ?\W*(?:σ|sigma)\W*$"
 )
 _STATE_WORDS = r"\b(?:ortho|para|vib\w*|excited|conformer|[ae][- ](?:type|state|species))\b"
 _PLAIN_FLAG = r"0|no?|f|false|d|det\w*|ok|good|b|blend\w*"
@@ -44,7 +45,7 @@ _STATUS = r".*(?:status|result|outcome)"
 _CODE = r"[a-z]{0,2}|[01?+✓✗-]|yes|true|false"
 _OTHER_CODES = (
     r".*(?:ref|note|comment|band|telescope|method|qual|blend|cat|database|flag|state|spin|sym|conformer|fix"
-    r"|remark|paper|author|instrument|receiver|survey|setup|epoch|date|beam|name|group|family|transition|line).*|f|ra|dec"
+    r"|fit|model|remark|paper|author|instrument|receiver|survey|setup|epoch|date|beam|name|group|family|transition|line).*|f|ra|dec"
 )
 _PARTS = ({"a", "e"}, {"o", "p"})
 
@@ -87,9 +88,10 @@ def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_v
     # Any two rows have two values, so words count as codes only where they repeat.
     is_repeated = not is_numeric and is_value.sum() > len(codes)
     is_coded = header.matches(_STATUS) or is_repeated or all(re.fullmatch(_CODE, code) for code in codes)
-    is_explained = header.matches(_OTHER_CODES) or "limit" in cells.options.columns
-    if len(codes) == 2 and is_coded and not is_explained:
-        raise _doubt(header, written, list(codes.values())[1], "splits the rows in two, so it may mark limits")
+    is_split = len(codes) == 2 or (len(codes) > 2 and header.matches(_STATUS))
+    is_doubtful = (is_split and is_coded and not header.matches(_OTHER_CODES)) or {"d", "n"} <= codes.keys()
+    if is_doubtful and "limit" not in cells.options.columns:
+        raise _doubt(header, written, list(codes.values())[1], "splits the rows, so it may mark limits")
     if "vibrational_state" not in {*frame, *cells.options.columns} and not is_numeric:
         for cell in written.unique():
             if any(map(int, re.findall(VIBRATION, cell[:80]))) and not re.search(r"=\s*\d+\.\d|km", cell):

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.catalogue.comparing import labels_to_smiles
 from sklearn_astrochem.io.cells import each_distinct
-from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, Header, standard_name, unit_factor
+from sklearn_astrochem.io.headers import LINEAR, MOLECULE_COLUMNS, VALUE_COLUMNS, Header, standard_name, unit_factor
 from sklearn_astrochem.io.numbers import MISSING, NumberError, decimal_mark, plain, read_number, without_marks
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.raw import RawTable
@@ -20,18 +20,24 @@ _PER_PLACE = (*VALUE_COLUMNS, *CONDITIONS, ERROR, "limit")
 _NO_PLACE = re.compile(
     r"(?:non)?\W?lte|lvg|radex|rd|thin|thick|fit|model\w*|obs\w*|pred\w*|calc\w*|min|max|up(?:per)?|low(?:er)?|ortho|para"
     r"|[opeul]|beam|source|corr\w*|this work|lit\w*|h2?|co|tot\w*|err\w*|old|new|[\d.]+ ?k|.*et al.*"
+    r"|.*(?:detect|limit|diagram|[=%]).*|values?|best.*|mcmc|gas|ices?|solid"
 )
 _OTHER_QUANTITY = (
     r"mean|average|median|sum|ratio|nh2?|ncrit|freq\w*|nu|ν|e(?:u|up|upper)|tau|refs?|references?|notes?|no"
 )
 _ERROR = r"\w*(?:err|error|unc|sigma)|e"
-_ABOUT_A_MOLECULE = re.compile(r"(?i)(?:e|err|(?P<limit>l))_(?P<first>.+)|(?P<second>.+?)[_ ](?:err|error|unc)")
+_ABOUT_A_MOLECULE = re.compile(
+    r"(?i)(?:e|err|(?P<limit>l))_(?P<first>.+)|(?P<second>.+?)[_ ](?:err|error|unc|(?P<flag>flag))"
+)
+_LOG_OF_A_MOLECULE = re.compile(r"(?i:log(?:10)?)[ _]*\(?(?P<label>[A-Z][^()]*)\)?")
+_STATISTIC = r"(?i)(?:sample |weighted )?(?:mean|median|average|total|sum|std|scatter)\W*"
 _PLACE_AND_UNIT = re.compile(r"^(.*?)\s*([(\[].*(?:m|10|Hz|K\W|%).*)?$", re.DOTALL)
 _LEAST_PLAUSIBLE, _MOST_PLAUSIBLE = 1e8, 1e25
 
 
 def split_places(raw: RawTable, options: Options) -> list[RawTable]:
     """Return the table itself if it is not wide, and otherwise one for each place, without its empty cells."""
+    raw = _with_sources_named(raw, options)
     names = {*map(standard_name, raw.headers), *options.columns}
     if names.isdisjoint(MOLECULE_COLUMNS) and not names.isdisjoint(["source", "environment"]):
         columns, kind = _columns_by_molecule(raw, options), "species"
@@ -44,11 +50,18 @@ def split_places(raw: RawTable, options: Options) -> list[RawTable]:
         return [raw]
     taken = {position for own in columns.values() for position in own}
     shared = [position for position in range(len(raw.headers)) if position not in taken]
+    _refuse_shared_marks(raw, shared, options)
     tables, has_value = [], pd.Series(False, raw.cells.index)
     for place, own in columns.items():
         values = [position for position, text in own.items() if standard_name(text) in VALUE_COLUMNS]
         is_filled = each_distinct(raw.cells[values[0]], lambda text: plain(text) not in MISSING).astype(bool)
         has_value |= is_filled
+        for position in (position for position, text in own.items() if standard_name(text) == "limit"):
+            if len(lost := raw.cells[position][~is_filled & each_distinct(raw.cells[position], _is_limit_value)]):
+                problems = [
+                    (row, cell, f"in {raw.headers[position]} has no value beside it") for row, cell in lost.items()
+                ]
+                raise row_error("Write a limit in the column of the values, as <1e12.", problems)
         cells = raw.cells.loc[is_filled, [*shared, *own]].assign(place=place)
         headers = [*(raw.headers[position] for position in shared), *own.values(), kind]
         tables.append(RawTable(headers, cells.set_axis(range(len(headers)), axis=1), raw.skipped))
@@ -58,6 +71,41 @@ def split_places(raw: RawTable, options: Options) -> list[RawTable]:
             "Every row needs a value.", [(row, " ".join(cells).strip(), "has none") for row, cells in empty]
         )
     return [table for table in tables if len(table.cells)]
+
+
+def _with_sources_named(raw: RawTable, options: Options) -> RawTable:
+    """Take a column called Name for the sources, if the other headers are molecules."""
+    labels = [text for text in raw.headers if standard_name(text) in (*MOLECULE_COLUMNS, "source")]
+    if [text.lower() for text in labels] != ["name"] or options.columns or not _columns_by_molecule(raw, options):
+        return raw
+    if not all(_is_known(label, options) for label in _columns_by_molecule(raw, options)):
+        return raw
+    return raw._replace(headers=["source" if text in labels else text for text in raw.headers])
+
+
+def _refuse_shared_marks(raw: RawTable, shared: list[int], options: Options) -> None:
+    """Refuse a column of limits that belongs to no one column of values, and a row that sums up the sources."""
+    for position in shared:
+        text, cells = raw.headers[position], raw.cells[position]
+        if text in (*options.ignore, *options.columns.values()):
+            continue
+        if standard_name(text) == "limit" or not {"<", ">"}.isdisjoint(map(plain, cells.unique())):
+            raise ValueError(
+                f"The column {text or position + 1!r} marks limits, but does not say of which column. Write <1e12."
+            )
+        if standard_name(text) == "source" and len(rows := cells[cells.str.fullmatch(_STATISTIC)]):
+            raise row_error(
+                "A row is one source.", [(row, cell, "sums up the others; delete it") for row, cell in rows.items()]
+            )
+
+
+def _is_known(label: str, options: Options) -> bool:
+    (smiles,) = labels_to_smiles([label], options.catalogue)
+    return isinstance(smiles, str) and Species.from_smiles(smiles).flat in options.catalogue.flat_entries
+
+
+def _is_limit_value(cell: str) -> bool:
+    return plain(cell) not in ("0", "1") and _is_density(cell, is_declared=True)
 
 
 def stack_halves(raw: RawTable) -> RawTable:
@@ -82,13 +130,25 @@ def _columns_by_molecule(raw: RawTable, options: Options) -> dict[str, dict[int,
         label, rest = _split(text)
         header, (bare, unit) = Header.read(position, text), _PLACE_AND_UNIT.findall(without_marks(text))[0]
         if not label and (about := _ABOUT_A_MOLECULE.fullmatch(bare)):
-            label, rest = about["first"] or about["second"], "limit" if about["limit"] else f"N_err {unit}".strip()
+            label, rest = (
+                about["first"] or about["second"],
+                "limit" if about["limit"] or about["flag"] else f"N_err {unit}".strip(),
+            )
         elif not label and header.matches(_ERROR) and (before := [one for one in found if position - 1 in found[one]]):
             label, rest = before[0], f"N_err {header.unit}".strip()
+        elif not label and standard_name(text) in CONDITIONS and raw.headers.count(text) > 1 and found:
+            label = list(found)[-1]
+        elif not label and (logarithm := _LOG_OF_A_MOLECULE.fullmatch(bare)) and not standard_name(text):
+            label, rest = logarithm["label"], f"logN {unit}".strip()
+        elif bare in ("NH", "NH2"):
+            raise ValueError(f"The column {text!r} may hold hydrogen or a radical. Call it N({bare[1:]}) or N({bare}).")
         elif not (label or standard_name(text)):
-            (smiles,) = labels_to_smiles([bare], options.catalogue)
-            is_known = isinstance(smiles, str) and Species.from_smiles(smiles).flat in options.catalogue.flat_entries
-            if is_known or any(_is_density(cell, is_declared=False) for cell in raw.cells[position].unique()):
+            has_area = "m" in unit and _is_plain(f"N {unit}", (LINEAR,))
+            if (
+                _is_known(bare, options)
+                or has_area
+                or any(_is_density(cell, is_declared=False) for cell in raw.cells[position].unique())
+            ):
                 label, rest = bare, f"N {unit}".strip()
         if label and label != "H2":
             found[label][position] = rest

@@ -13,6 +13,7 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.rendering import figure_uri
 from sklearn_astrochem.samples import Sample, fill_gaps
 from sklearn_astrochem.samples.filling import most_measured
+from sklearn_astrochem.samples.sample import with_reference
 from sklearn_astrochem.table.inventory import Inventory
 
 # A table with at least this many sources is reported as a sample.
@@ -50,7 +51,9 @@ class SampleSection:
     ) -> "SampleSection":
         """Fill the gaps for the most often measured molecules, draw them, and test the filling."""
         molecules = most_measured(model.inventory_)
-        sample = fill_gaps(model, molecules[:_MOST_MOLECULES], atlas_sources=atlas_sources)
+        sample = fill_gaps(
+            model, with_reference(molecules[:_MOST_MOLECULES], ratio_to, model.inventory_), atlas_sources=atlas_sources
+        )
         reference = sample.label_of(ratio_to)
         displays: dict[str, Any] = {"Sources by molecules": SampleDisplay(sample)}
         if len(molecules) > 1:

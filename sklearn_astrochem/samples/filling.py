@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import Array
@@ -21,7 +22,7 @@ from sklearn_astrochem.samples.status import LOWER_LIMIT, MEASURED, PREDICTED, S
 from sklearn_astrochem.table.checked import CheckedTable
 from sklearn_astrochem.table.inventory import PER_COMPONENT, Inventory
 from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
-from sklearn_astrochem.table.wrapping import final_step
+from sklearn_astrochem.table.wrapping import final_step, inner_models
 
 MAX_CELLS = 200_000
 # Of the cells or sources that are said to stand out, this share may be expected to do so by chance.
@@ -34,7 +35,7 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     Parameters
     ----------
     model : fitted ColumnDensityRegressor
-        Alone, or inside a Pipeline, a search or an explainer. Each environment of its table is a row of the result.
+        Alone, or inside a search or an explainer. Each environment of its table is a row of the result.
     molecules : list, array, Series or DataFrame, optional
         The columns of the result, as SMILES. By default the table's molecules, the most often measured first.
         Rows times columns may be up to 200,000.
@@ -58,8 +59,9 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     B      measured  upper limit
     C      measured    predicted
     """
-    if not isinstance(model := final_step(model)[0], ColumnDensityRegressor):
-        raise ValueError("fill_gaps needs a ColumnDensityRegressor, whose covariance gives the errors of ratios.")
+    has_steps = any(isinstance(part, Pipeline) and len(part) > 1 for part in inner_models(model))
+    if has_steps or not isinstance(model := final_step(model)[0], ColumnDensityRegressor):
+        raise ValueError("fill_gaps needs a ColumnDensityRegressor that is fitted to the table itself.")
     check_is_fitted(model)
     known = model.inventory_
     columns = read_molecules(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.samples.status import MEASURED, PREDICTED, SIDE_OF_STATUS, STATUS_OF_SIDE
 from sklearn_astrochem.samples.typical import typical_value
+from sklearn_astrochem.table.inventory import Inventory
 
 _USUAL_REFERENCE = "CH3OH"
 
@@ -131,11 +133,10 @@ class Sample:
             return _USUAL_REFERENCE if _USUAL_REFERENCE in labels else labels[0]
         if reference in labels:
             return reference
-        ((as_smiles, as_label),) = either_way([reference], Catalogue.of())
-        smiles, species = as_label or as_smiles, read_molecules(columns["smiles"]).per_row()
-        if isinstance(smiles, str) and Species.from_smiles(smiles) in species:
+        smiles, species = smiles_of(reference), read_molecules(columns["smiles"]).per_row()
+        if smiles and Species.from_smiles(smiles) in species:
             return labels[species.index(Species.from_smiles(smiles))]
-        meaning = f", {describe(smiles, Catalogue.of())}," if isinstance(smiles, str) else ""
+        meaning = f", {describe(smiles, Catalogue.of())}," if smiles else ""
         raise ValueError(f"{reference!r}{meaning} is not among the sample's molecules, {labels}.")
 
     def __repr__(self) -> str:
@@ -146,6 +147,18 @@ class Sample:
         cells = pd.concat([self.cells, self.atlas_cells]) if len(self.atlas_cells) else self.cells
         table = cells.pivot(index="place", columns="label", values=column)
         return table.loc[cells["place"].unique(), cells["label"].unique()]
+
+
+def smiles_of(reference: str) -> str | None:
+    """Read a label, a name or else SMILES. Return None if it is none of these."""
+    ((as_smiles, as_label),) = either_way([reference], Catalogue.of())
+    return as_label if isinstance(as_label, str) else as_smiles
+
+
+def with_reference(molecules: Sequence[Any], reference: str | None, known: Inventory) -> list[Any]:
+    """Add to some SMILES that of the reference for their ratios, if the table has that molecule."""
+    smiles = reference and smiles_of(reference)
+    return [*molecules, smiles] if smiles and Species.from_smiles(smiles) in known.species else list(molecules)
 
 
 def _divided(cells: pd.DataFrame, label: str) -> pd.DataFrame:

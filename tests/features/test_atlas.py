@@ -37,6 +37,8 @@ def test_the_expectation_follows_the_tables_kind(tmc1, orion):
     assert cold["hot core"] + cold["hot corino"] < 0.1 < hot["hot core"] + hot["hot corino"]
     declared = AtlasFeatures().set_output(transform="pandas").fit_transform(tmc1[0].assign(kind="carbon star"))
     np.testing.assert_allclose(declared["atlas_expected"], declared["atlas_carbon_star"])
+    nested = PhysicalFeatureUnion(AtlasFeatures()).fit_transform(tmc1[0].assign(kind="carbon star"))
+    np.testing.assert_allclose(nested[:, 0], declared["atlas_expected"])
 
 
 @pytest.mark.parametrize("nested", [False, True])
@@ -49,6 +51,7 @@ def test_a_named_or_repeated_source_is_hidden(tmc1, nested):
     hidden = AtlasFeatures(load_atlas().without_rows(["TMC-1"])).fit_transform(X)[:, 3:]
     np.testing.assert_allclose(features(X.assign(source="tmc 1")), hidden)
     np.testing.assert_allclose(features(X, y), hidden)
+    np.testing.assert_allclose(features(X.assign(source="my cloud"), (y - y.mean()) / 3), hidden)
     assert np.abs(features(X) - hidden).max() > 0.3
 
 

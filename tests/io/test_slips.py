@@ -100,7 +100,7 @@ def test_labels_are_not_taken_for_smiles(tmc1_model, X):
         ("Molecule,N\nOCS,2e13\nNo detection\nSO2,3e12", "No detection"),
         ("Molecule,N\nOCS,2e13\nTentative species\nSO2,3e12", "Tentative"),
         ("Molecule,N\nOCS,2e13\n# searched for, in vain\nSO2,3e12", "Line 3"),
-        ("Molecule,N\nUpper limits\nOCS,2e13\nS-bearing\nSO2,3e12", "may not end the upper limits"),
+        ("Molecule,N\nUpper limits\nOCS,2e13\nS-bearing\nSO2,3e12", "row 5.*one of the limits above"),
         ("Molecule,N (1e13 cm-2)\nOCS,2\n# Molecule,N (1e10 cm-2)\nSO2,3", "second header"),
         ("Molecule,N (1e13 cm-2)\nOCS,2\n# from here in 1e10 cm-2\nSO2,3", "change the unit"),
         ("Molecule,N\nCH3CH2CH2CH2CH2OH,1e15\nCH3CH2OOH,1e15", "row 3.*one slip from"),
@@ -172,3 +172,54 @@ def test_limits_as_they_are_typeset(read, rows):
 def test_splatalogue_font_tags_keep_the_state(read):
     frame = read("name,N\nCH<sub>3</sub>CN <font color=red>v<sub>8</sub> = 1</font>,1e14").frame
     assert frame[["smiles", "vibrational_state"]].to_numpy().tolist() == [["CC#N", 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Source,CH3OH,limit,CH3CN,limit\nA,1e15,,1e12,<", "does not say of which column"),
+        ("Species,L1544,flag,L1498,flag\nCS,1e13,,1e12,<", "does not say of which column"),
+        ("Source,CH3OH,CH3CN,CH3CN_limit\nA,1e15,,1e12\nB,1e15,1e13,", "row 2.*no value beside it"),
+        ("Molecule,N (cm-2),\n,Detected,Limit\nCS,1e13,\nSO,,1e12", "Detected"),
+        ("Molecule,Gas,Ice\nCO,1e17,1e18", "no column densities"),
+        ("Molecule,N,Status\nCS,1e13,D\nSO,1e12,N\nOCS,1e12,T", "Status"),
+        ("Molecule,N,Flag\nCS,1e13,d\nSO,1e12,n", "Flag"),
+        ("Molecule,N,Note\nCS,1e13,\nSO,1e12,3 sigma", "Note"),
+        ("Molecule,N\nCS,1e13\nUn-detected species\nSO,1e12", "Un-detected"),
+        ("Molecule,N\nRing 1\nCS,1e13\nRing 2\nCS,1e12", "Ring 1"),
+        ("Molecule,N\n# North\nCS,1e13\n# South\nCS,1e12", "Line 4.*another place"),
+        ("Source,NH2,CH3OH\nA,1e23,1e15", "hydrogen or a radical"),
+        ("Source,CH3OH (1e13 cm-2),CH30CH3 (1e13 cm-2)\nA,9,2", "CH30CH3"),
+        ("Source,CH3OH,CH3CN\nA,1e15,1e13\nMedian,1e15,1e13", "row 3.*sums up"),
+        ("Source,CH3OH,CH3CN\nA,15.2,1e13", r"row 2: '15.2'.*the column of CH3OH"),
+    ],
+)
+def test_more_that_could_be_misread(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Source,CH3OH,CH3CN,CH3CN_flag\nA,1e15,1e12,<",
+        "Name,CH3OH,CH3CN\nA,1e15,<1e12",
+        "Source,log CH3OH,log(CH3CN)\nA,15,<12",
+        "Source,N(CH3OH),Tex,N(CH3CN),Tex\nA,1e15,100,<1e12,150",
+        "Source,CH3OH,CH3OH Tex,CH3CN,CH3CN Tex\nA,1e15,100,<1e12,150",
+        "Source,N (10^12 cm-2),\n,CH3OH,CH3CN\nA,1000,<1",
+        ",N (10^12 cm-2),\nSource,CH3OH,CH3CN\nA,1000,<1",
+        "Molecule,N\nMethanol and isotopologues\nCH3OH,1e15\nUpper limits (3$\\sigma$)$^a$\nCH3CN,1e12",
+        "Molecule,N\nPrebiotic molecules\nCH3OH,1e15\nNon-detections\nN-bearing\nCH3CN,<1e12",
+        "Molecule,N,Fit\nCH3OH,1e15,RD\nCH3CN,<1e12,LTE\n* upper limit",
+        "Species,N(Sp) (/cm2),Tex/Te\nCH3OH,1e15,100\nCH3CN,<1e12,100",
+    ],
+)
+def test_more_ways_to_print_one_table(read, text):
+    rows = read(text).frame[["smiles", "limit", "log_column_density"]].to_numpy().tolist()
+    assert rows == [["CO", "none", 15], ["CC#N", "upper", 12]]
+
+
+def test_madcubas_error_is_the_logarithm_of_a_linear_one(read):
+    frame = read("Formula\tlogN|EM\tdelta logN|EM\tTex|Te*\nOCS\t15\t14\t100", ".tsv").frame
+    assert frame["log_column_density_error"].item() == pytest.approx(0.043, abs=0.001)
