@@ -92,8 +92,13 @@ def copied_sources(published: pd.DataFrame, own: pd.DataFrame, *, is_named: bool
     # Abundances differ from the columns by a constant, and a standardised target by a factor as well.
     ours, theirs = pairs["value"], pairs["value_published"]
     shifted = ours - each(ours - theirs, "median")
-    our_range, their_range = (each(one, "quantile", 0.75) - each(one, "quantile", 0.25) for one in (ours, theirs))
-    rescaled = (ours - each(ours, "median")) * their_range / our_range + each(theirs, "median")
+    is_kept = pd.Series(True, pairs.index)
+    for _ in range(2):  # The second round leaves out the rows that fit worst, which a later paper may have revised.
+        own_kept, their_kept = ours.where(is_kept), theirs.where(is_kept)
+        rescaled = (ours - each(own_kept, "mean")) * each(their_kept, "std") / each(own_kept, "std") + each(
+            their_kept, "mean"
+        )
+        is_kept = (rescaled - theirs).abs() <= apart(rescaled)
     is_rounded, is_shifted, is_rescaled = (apart(one) <= _ROUNDING for one in (ours, shifted, rescaled))
     is_copy = (size >= _LEAST_EXACT) & (is_shifted | is_rescaled)
     if not is_named:

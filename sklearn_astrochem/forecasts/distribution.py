@@ -142,10 +142,11 @@ class Forecast:
             part = self[rows, None]
             values = part.mean + part.std * _GRID
             z = ((values[:, 1:] + values[:, :-1]) / 2 - part.free_mean) / part.free_std
-            seen_below = log_ndtr((part.cut - part.correlation * z) / np.sqrt(1 - part.correlation**2))
-            density = part.share * np.exp(seen_below - log_ndtr(part.cut) - z**2 / 2) + (1 - part.share) * np.exp(
-                -(z**2) / 2
-            )
+            # The chance of lying below a limit 30σ down would underflow, so the shape is then that for 30σ.
+            cut = part.cut.clip(-30)
+            z += part.share * (cut - part.cut) * part.correlation
+            skew = ndtr((cut - part.correlation * z) / np.sqrt(1 - part.correlation**2)) / ndtr(cut)
+            density = (part.share * skew + 1 - part.share) * np.exp(-(z**2) / 2)
             below = np.pad(np.cumsum(density * np.diff(_GRID), axis=1), [(0, 0), (1, 0)])
             yield rows, values, below / below[:, -1:]
 

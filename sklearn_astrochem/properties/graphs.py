@@ -37,7 +37,7 @@ class Graphs(NamedTuple):
     formulae: Floats
 
 
-def batches(families: Sequence[Species], size: int = 256) -> list[tuple[NDArray[np.intp], Graphs]]:
+def batches(families: Sequence[Species], size: int = 128) -> list[tuple[NDArray[np.intp], Graphs]]:
     """Group main isotopologues by their number of nodes; return each batch's positions and arrays."""
     shapes = np.array([ATOM.sub("*", one.skeleton) for one in families], dtype=object)
     counts, found = np.array([shape.count("*") for shape in shapes]), []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,13 +73,19 @@ class InputEncoder:
             chances[names == name] = np.array(kinds) == (kind if kind in kinds else NEW_KIND)
         molecules, is_excited = table.molecules, table.numbers("vibrational_state", 0) > 0
         return self._inputs(
-            self._described(molecules.species), molecules.codes, site, source, chances, table.conditions(), is_excited
+            _described_lately(self, tuple(molecules.species)),
+            molecules.codes,
+            site,
+            source,
+            chances,
+            table.conditions(),
+            is_excited,
         )
 
     def training(self, known: Inventory) -> Inputs:
         """Describe the table's own rows, and after them any that its survey implies."""
         chances = self._chances(known.site, known.source)
-        chemistry = self._described(known.species, self.n_own_species)
+        chemistry = self.described(known.species, self.n_own_species)
         return self._inputs(
             chemistry, known.codes, known.site, known.source, chances, known.conditions(), known.is_excited
         )
@@ -86,7 +93,7 @@ class InputEncoder:
     def _chances(self, site: Positions, source: Positions) -> Array:
         return np.where((site == UNKNOWN)[:, None], self.source_kinds[source], self.placement.chances[site])
 
-    def _described(self, species: Sequence[Species], embedded: int | None = None) -> Chemistry:
+    def described(self, species: Sequence[Species], embedded: int | None = None) -> Chemistry:
         """Describe some species. A user's embedder is shown only so many, since the rest are not the user's."""
         chemistry = Chemistry.of(species, self.placement.record, self.prior.constants.centres, self.isotope_ratios)
         links = self.prior.links(chemistry)
@@ -120,3 +127,9 @@ class InputEncoder:
             excess=np.zeros((len(codes), 0)),
         )
         return Inputs(rows, mean, chemistry.dilution[codes])
+
+
+@lru_cache(maxsize=2)
+def _described_lately(encoder: InputEncoder, species: tuple[Species, ...]) -> Chemistry:
+    """Remember the last descriptions, since a plan asks for the same molecules' forecasts and then their influences."""
+    return encoder.described(species)

@@ -233,3 +233,9 @@ def test_a_samples_joint_covariance_and_weights_agree_with_its_predictions():
     own = model._model.inputs(model._query_table(X)).rows
     left_out = posterior.moments(own, np.arange(len(X)))
     np.testing.assert_allclose(left_out, [posterior.left_out_means, posterior.left_out_variances], atol=1e-8)
+
+
+@pytest.mark.parametrize("chance", [0.9, 1])
+def test_a_limit_far_below_the_gaussian_keeps_the_interval_round_the_mean(chance):
+    forecast = Forecast.of(np.array([20.0]), np.array([0.1]), Bound(*np.array([[10.0], [0.05], [chance]])))
+    np.testing.assert_allclose(forecast.interval(0.6827)[0], forecast.mean + [-1, 1] * forecast.std, atol=0.01)
