@@ -8,7 +8,7 @@ import pandas as pd
 
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.catalogue.comparing import either_way
-from sklearn_astrochem.catalogue.entries import Catalogue, name_key
+from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.io.headers import (
     MOLECULE_COLUMNS,
     Overrides,
@@ -17,8 +17,9 @@ from sklearn_astrochem.io.headers import (
     positions_of_values,
     standard_name,
 )
-from sklearn_astrochem.io.numbers import is_number, plain, without_marks
-from sklearn_astrochem.io.raw import LIMIT_HEADING, Line, RawTable, Skipped
+from sklearn_astrochem.io.headings import UNSURE, announced_limits, names_a_group, side_after
+from sklearn_astrochem.io.numbers import is_number, plain
+from sklearn_astrochem.io.raw import HEADING_LIMITS, LIMIT_HEADING, Line, RawTable, Skipped
 from sklearn_astrochem.molecules import Unreadable
 
 HEADER_SEARCH = 100
@@ -27,22 +28,6 @@ _COMMENT_MARK = re.compile(r"(?:#|%|//)+")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
 _NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}[^,;]* ")
-# Any heading may change what its rows mean, so it is passed over only if each word is about groups of molecules.
-_GROUP_NOUN = (
-    r"bearing|containing|species|molecules|compounds|(?:in)?organics|coms|(?:hydro)?carbons|chains|rings|metals|detect(?:ed|ions)"
-    r"|isotopolog\w+|isotopes|isomers|neutrals|(?:cat|an)?ions|radicals|aromatics|(?:di|tri|poly)?atom(?:ic)?s"
-    r"|nitriles|(?:iso)?cyanides|cyanopolyynes|alcohols|aldehydes|amines|amides|ethers|esters|acids|hydrides"
-)
-_GROUP_ADJECTIVE = (
-    r"[chnospfd]|si|cl|cn|\d+|of|and|with|its|their|other|simple|complex|small|large|long|main|rare|new|only|firm|secure"
-    r"|molecular|(?:in)?organic|prebiotic|interstellar|carbon|oxygen|nitrogen|sul(?:ph|f)ur|silicon|phosphorus|metal|chain"
-    r"|deuterated|neutral|charged|protonated|cyclic|linear|aromatic|(?:un)?saturated|(?:di|tri|poly)?atomic"
-)
-# A heading that says no more than this makes its rows limits.
-_LIMIT_HEADING = re.compile(
-    r"(?:\d (?:σ|sigma) )?(?:(?P<side>upper|lower) limits?|non ?detections)(?: \d (?:σ|sigma))?"
-)
-_UNSURE = "unsure"
 _UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
 _NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
 
@@ -131,17 +116,11 @@ class _Body:
 
     def is_continued_by(self, cells: list[str]) -> bool:
         """Whether a line is a second row of the header: words, with the molecules or sources named in only one row."""
-        rows = [[*row, *[""] * len(self.written)] for row in (self.written, cells)]
-        keys = [
-            at for row in rows for at, text in enumerate(row) if standard_name(text) in (*MOLECULE_COLUMNS, "source")
-        ]
-        is_named_once = bool(keys) and all(
-            bool(rows[0][at]) != bool(rows[1][at]) for at in keys if at < len(self.written)
-        )
-        is_words = not any(
-            is_number(cell) or _UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell
-        )
-        return is_named_once and is_words and not any(cells[len(self.written) :])
+        if any(is_number(cell) or _UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell):
+            return False
+        pairs = list(zip_longest(self.written, cells, fillvalue=""))
+        keys = [pair for pair in pairs if {*map(standard_name, pair)} & {*MOLECULE_COLUMNS, "source"}]
+        return bool(keys) and not any(map(all, keys)) and not any(cells[len(self.written) :])
 
     def fits(self, cells: list[str]) -> bool:
         """Whether a line has a molecule and a number where the rows have them."""
@@ -170,20 +149,20 @@ class _Body:
             elif self._is_header(_unmarked(cells, self.by_spaces)):
                 problems.append((line.number, str(line), "is a second header; a file holds one table"))
             elif self._is_marked(cells):
-                reason, side = "comment", _side_after(str(line), side)
+                reason, side = "comment", side_after(str(line), side)
             elif _NOTE.match(cells[0]) and not self.fits(cells):
                 reason = "note"
-            elif is_alone and (limits := _LIMIT_HEADING.fullmatch(" ".join(_words(cells[0])))):
-                reason, side = LIMIT_HEADING, limits["side"] or "upper"
-            elif is_alone and _is_heading(cells[0]):
-                reason, side = "heading", _side_after(cells[0], side)
+            elif is_alone and announced_limits(cells[0]):
+                reason, side = LIMIT_HEADING, announced_limits(cells[0])
+            elif is_alone and names_a_group(cells[0]):
+                reason, side = "heading", side_after(cells[0], side)
             elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
                 advice = "quote a cell that holds the separator, and write an empty one as -"
                 problems.append((line.number, " | ".join(cells), f"has {len(cells)} cells, not {width}; {advice}"))
             else:
                 rows.append(line)
-                sides.append("" if side == _UNSURE else side)
-                if side == _UNSURE and not re.search("[<>]", plain(str(line))):
+                sides.append("" if side == UNSURE else side)
+                if side == UNSURE and not re.search("[<>]", plain(str(line))):
                     problems.append(
                         (line.number, str(line), "may or may not be one of the limits above; mark them as <1e12")
                     )
@@ -194,7 +173,7 @@ class _Body:
         table = [[*line.cells, *[""] * width][:width] for line in rows]
         frame = pd.DataFrame(table, [line.number for line in rows], range(width), object)
         if any(sides):
-            frame[width], self.headers = sides, [*self.headers, "limit (from the headings)"]
+            frame[width], self.headers = sides, [*self.headers, HEADING_LIMITS]
         return RawTable(self.headers, frame, tuple(skipped))
 
     def _is_marked(self, cells: list[str]) -> bool:
@@ -231,24 +210,6 @@ class _Body:
             for header, unit in zip_longest(self.headers, cells[: len(self.headers)], fillvalue="")
         ]
         return True
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\d+|[^\W\d_]+", plain(without_marks(text[:200])))
-
-
-def _is_heading(text: str) -> bool:
-    """Whether a line names a group of molecules, and says nothing else."""
-    words, names = _words(text), Catalogue.of().names
-    is_understood = (
-        re.fullmatch(f"{_GROUP_NOUN}|{_GROUP_ADJECTIVE}", word) or name_key(word) in names for word in words
-    )
-    return any(re.fullmatch(_GROUP_NOUN, word) for word in words) and all(is_understood)
-
-
-def _side_after(text: str, side: str) -> str:
-    """Say whether rows are still limits below a further heading or comment, which may or may not end them."""
-    return "" if not side or _words(text)[:1] in (["detections"], ["detected"]) else _UNSURE
 
 
 def _bracketed(unit: str) -> str:

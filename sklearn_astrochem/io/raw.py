@@ -6,6 +6,8 @@ import pandas as pd
 from rdkit import Chem
 
 LIMIT_HEADING = "heading that makes its rows limits"
+# The header of the column in which such headings mark their rows.
+HEADING_LIMITS = "limit (from the headings)"
 
 
 class Line(NamedTuple):

@@ -11,7 +11,7 @@ from sklearn_astrochem.io.cells import each_distinct
 from sklearn_astrochem.io.headers import LINEAR, MOLECULE_COLUMNS, VALUE_COLUMNS, Header, standard_name, unit_factor
 from sklearn_astrochem.io.numbers import MISSING, NumberError, decimal_mark, plain, read_number, without_marks
 from sklearn_astrochem.io.options import Options
-from sklearn_astrochem.io.raw import RawTable
+from sklearn_astrochem.io.raw import HEADING_LIMITS, RawTable
 from sklearn_astrochem.molecules import Species
 from sklearn_astrochem.table.columns import CONDITIONS, ERROR
 
@@ -56,12 +56,7 @@ def split_places(raw: RawTable, options: Options) -> list[RawTable]:
         values = [position for position, text in own.items() if standard_name(text) in VALUE_COLUMNS]
         is_filled = each_distinct(raw.cells[values[0]], lambda text: plain(text) not in MISSING).astype(bool)
         has_value |= is_filled
-        for position in (position for position, text in own.items() if standard_name(text) == "limit"):
-            if len(lost := raw.cells[position][~is_filled & each_distinct(raw.cells[position], _is_limit_value)]):
-                problems = [
-                    (row, cell, f"in {raw.headers[position]} has no value beside it") for row, cell in lost.items()
-                ]
-                raise row_error("Write a limit in the column of the values, as <1e12.", problems)
+        _refuse_lone_limits(raw, own, is_filled)
         cells = raw.cells.loc[is_filled, [*shared, *own]].assign(place=place)
         headers = [*(raw.headers[position] for position in shared), *own.values(), kind]
         tables.append(RawTable(headers, cells.set_axis(range(len(headers)), axis=1), raw.skipped))
@@ -87,7 +82,7 @@ def _refuse_shared_marks(raw: RawTable, shared: list[int], options: Options) -> 
     """Refuse a column of limits that belongs to no one column of values, and a row that sums up the sources."""
     for position in shared:
         text, cells = raw.headers[position], raw.cells[position]
-        if text in (*options.ignore, *options.columns.values()):
+        if text in (*options.ignore, *options.columns.values(), HEADING_LIMITS):
             continue
         if standard_name(text) == "limit" or not {"<", ">"}.isdisjoint(map(plain, cells.unique())):
             raise ValueError(
@@ -97,6 +92,15 @@ def _refuse_shared_marks(raw: RawTable, shared: list[int], options: Options) -> 
             raise row_error(
                 "A row is one source.", [(row, cell, "sums up the others; delete it") for row, cell in rows.items()]
             )
+
+
+def _refuse_lone_limits(raw: RawTable, own: dict[int, str], is_filled: pd.Series) -> None:
+    """Refuse a figure in a column of limits whose value is empty, since that cell gives no row."""
+    for position in (position for position, text in own.items() if standard_name(text) == "limit"):
+        lost = raw.cells[position][~is_filled & each_distinct(raw.cells[position], _is_limit_value)]
+        if len(lost):
+            problems = [(row, cell, f"in {raw.headers[position]} has no value beside it") for row, cell in lost.items()]
+            raise row_error("Write a limit in the column of the values, as <1e12.", problems)
 
 
 def _is_known(label: str, options: Options) -> bool:
@@ -130,10 +134,8 @@ def _columns_by_molecule(raw: RawTable, options: Options) -> dict[str, dict[int,
         label, rest = _split(text)
         header, (bare, unit) = Header.read(position, text), _PLACE_AND_UNIT.findall(without_marks(text))[0]
         if not label and (about := _ABOUT_A_MOLECULE.fullmatch(bare)):
-            label, rest = (
-                about["first"] or about["second"],
-                "limit" if about["limit"] or about["flag"] else f"N_err {unit}".strip(),
-            )
+            label = about["first"] or about["second"]
+            rest = "limit" if about["limit"] or about["flag"] else f"N_err {unit}".strip()
         elif not label and header.matches(_ERROR) and (before := [one for one in found if position - 1 in found[one]]):
             label, rest = before[0], f"N_err {header.unit}".strip()
         elif not label and standard_name(text) in CONDITIONS and raw.headers.count(text) > 1 and found:
@@ -144,11 +146,8 @@ def _columns_by_molecule(raw: RawTable, options: Options) -> dict[str, dict[int,
             raise ValueError(f"The column {text!r} may hold hydrogen or a radical. Call it N({bare[1:]}) or N({bare}).")
         elif not (label or standard_name(text)):
             has_area = "m" in unit and _is_plain(f"N {unit}", (LINEAR,))
-            if (
-                _is_known(bare, options)
-                or has_area
-                or any(_is_density(cell, is_declared=False) for cell in raw.cells[position].unique())
-            ):
+            densities = (_is_density(cell, is_declared=False) for cell in raw.cells[position].unique())
+            if _is_known(bare, options) or has_area or any(densities):
                 label, rest = bare, f"N {unit}".strip()
         if label and label != "H2":
             found[label][position] = rest

@@ -64,9 +64,7 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
         raise ValueError("fill_gaps needs a ColumnDensityRegressor that is fitted to the table itself.")
     check_is_fitted(model)
     known = model.inventory_
-    columns = read_molecules(
-        most_measured(known) if molecules is None else molecules, default=model.notation or "smiles"
-    )
+    columns = read_molecules(most_measured(known) if molecules is None else molecules)
     columns, n_sites = columns.take(np.unique(columns.codes, return_index=True)[1]), len(known.sites.pairs)
     if not 0 < len(columns) * n_sites <= MAX_CELLS:
         raise ValueError(
@@ -93,28 +91,27 @@ def _own_cells(model: ColumnDensityRegressor, columns: Molecules) -> pd.DataFram
     known = model.inventory_
     site, column = np.divmod(np.arange(len(known.sites.pairs) * len(columns)), len(columns))
     places = known.sites.frame().iloc[site].reset_index(drop=True)
-    forecast = model.forecast(CheckedTable(places, columns.take(column)))
-    cells = pd.concat([_named(known.sites.names, columns), places], axis=1)
-    cells = cells.join(
-        _observed(known, columns.per_row()).reindex(pd.MultiIndex.from_arrays([site, column])).set_axis(cells.index)
-    )
-    cells["status"] = cells["status"].fillna(PREDICTED)
-    is_measured, is_lower = (cells["status"] == status for status in (MEASURED, LOWER_LIMIT))
-    cells["value"], cells["error"] = (
-        cells["value"].where(is_measured, forecast.mean),
-        cells["error"].where(is_measured, forecast.std),
-    )
+    observed = _observed(known, columns.per_row(), range(len(known.sites.pairs))).fillna({"status": PREDICTED})
+    cells = pd.concat([_named(known.sites.names, columns), places, observed], axis=1)
     left_out = model.residuals_.reindex(cells.pop("row")).set_axis(cells.index)
+    is_measured, is_lower = cells["status"] == MEASURED, cells["status"] == LOWER_LIMIT
+
+    forecast = model.forecast(CheckedTable(places, columns.take(column)))
+    cells["value"] = cells["value"].where(is_measured, forecast.mean)
+    cells["error"] = cells["error"].where(is_measured, forecast.std)
+    cells.loc[is_lower, ["value", "error"]] = _above(left_out[is_lower])
+
     # A place with one row, or with no detection, has no ratio between molecules that could be unusual.
-    is_comparable = (is_measured | is_lower).groupby(cells["place"]).transform("any") & (
-        left_out["z"].groupby(cells["place"]).transform("count") > 1
-    )
-    cells["expected"], cells["z"] = left_out["predicted"], left_out["z"].where(is_comparable)
-    # A lower limit truncates the leave-one-out prediction, as an upper limit would truncate its negative.
-    mean, std, limit = (one[is_lower].to_numpy(float) for one in (cells["expected"], left_out["std"], cells["limit"]))
-    mirrored = Forecast.of(-mean, std, Bound(-limit, np.full(len(limit), CALIBRATION), np.ones(len(limit))))
-    cells.loc[is_lower, "value"], cells.loc[is_lower, "error"] = -mirrored.mean, mirrored.std
-    return cells.assign(stands_out=_stands_out(2 * stats.norm.sf(cells["z"].abs())))
+    has_detection = (is_measured | is_lower).groupby(site).transform("any")
+    z = left_out["z"].where(has_detection & (left_out["z"].groupby(site).transform("count") > 1))
+    return cells.assign(expected=left_out["predicted"], z=z, stands_out=_stands_out(2 * stats.norm.sf(z.abs())))
+
+
+def _above(limits: pd.DataFrame) -> Array:
+    """Return the mean and σ of leave-one-out predictions, given lower limits. Those are upper limits on -log N."""
+    mean, std, limit = limits[["predicted", "std", "observed"]].to_numpy(float).T
+    negative = Forecast.of(-mean, std, Bound(-limit, np.full(len(limit), CALIBRATION), np.ones(len(limit))))
+    return np.column_stack([-negative.mean, negative.std])
 
 
 def _named(places: Sequence[str], columns: Molecules) -> pd.DataFrame:
@@ -124,8 +121,8 @@ def _named(places: Sequence[str], columns: Molecules) -> pd.DataFrame:
     return pd.DataFrame({"place": places}).merge(pd.DataFrame({"label": labels, "smiles": smiles}), how="cross")
 
 
-def _observed(known: Inventory, species: list[Species]) -> pd.DataFrame:
-    """Return the best row of each site and species: the largest detection, or else the tightest limit."""
+def _observed(known: Inventory, species: list[Species], sites: Sequence[int]) -> pd.DataFrame:
+    """Return the best row of each site and species: the largest detection, or else the tightest limit, or NaN."""
     position = {one: at for at, one in enumerate(species)}
     rows = pd.DataFrame(
         {
@@ -140,8 +137,8 @@ def _observed(known: Inventory, species: list[Species]) -> pd.DataFrame:
     )
     preference = np.select([known.sides == DETECTION, known.sides == LOWER], [0, 1], 2)
     order = np.lexsort([np.where(known.sides == UPPER, known.values, -known.values), preference])
-    rows = rows[(rows["column"] >= 0) & ~known.is_excited].reindex(order).dropna(subset="row")
-    return rows.astype({"site": int, "column": int}).drop_duplicates(["site", "column"]).set_index(["site", "column"])
+    best = rows.iloc[order[~known.is_excited[order]]].drop_duplicates(["site", "column"]).set_index(["site", "column"])
+    return best.reindex(pd.MultiIndex.from_product([sites, range(len(species))])).reset_index(drop=True)
 
 
 def _atlas_cells(columns: Molecules, names: Sequence[str]) -> pd.DataFrame:
@@ -154,9 +151,9 @@ def _atlas_cells(columns: Molecules, names: Sequence[str]) -> pd.DataFrame:
         return cells
     known = atlas.as_inventory()
     sites = [known.richest_site(known.sites.sources.index(name)) for name in sources]
-    observed = _observed(known, columns.per_row()).reindex(pd.MultiIndex.from_product([sites, range(len(columns))]))
+    observed = _observed(known, columns.per_row(), sites)
     observed["reference"] = pd.Series(known.references).reindex(observed.pop("row")).to_numpy()
-    return cells.join(observed.set_axis(cells.index))
+    return cells.join(observed)
 
 
 def _places(cells: pd.DataFrame) -> pd.DataFrame:

@@ -223,3 +223,8 @@ def test_more_ways_to_print_one_table(read, text):
 def test_madcubas_error_is_the_logarithm_of_a_linear_one(read):
     frame = read("Formula\tlogN|EM\tdelta logN|EM\tTex|Te*\nOCS\t15\t14\t100", ".tsv").frame
     assert frame["log_column_density_error"].item() == pytest.approx(0.043, abs=0.001)
+
+
+def test_a_heading_makes_limits_of_whole_rows_of_a_sample(read):
+    frame = read("Source,CH3OH,OCS\nA,1e15,1e13\nUpper limits\nB,1e14,1e12").frame
+    assert frame["limit"].tolist() == ["none", "none", "upper", "upper"]
