@@ -16,7 +16,7 @@ _ROWS_SHOWN = 20
 
 def as_pandas(X: Any) -> Any:
     """Convert another library's table or column to pandas, and pass anything else through."""
-    if isinstance(X, pd.DataFrame | pd.Series):
+    if isinstance(X, list | np.ndarray | pd.DataFrame | pd.Series):
         return X
     found = narwhals.from_native(X, eager_only=True, allow_series=True, pass_through=True)
     if isinstance(found, narwhals.DataFrame):

@@ -127,6 +127,8 @@ class Posterior:
         """Return by how much each prediction would rise if each training row were 1 dex higher."""
         weights, reach = np.zeros((len(rows), len(self.weights))), np.zeros((len(rows), len(self.shared)))
         for chosen, block, links in self._links(rows):
+            if links.gain.shape == weights.shape and not self.shared_sizes:
+                return links.gain
             weights[np.ix_(chosen, block.positions)], reach[chosen] = links.gain, self._reach(links.left)
         if self.shared_sizes:
             for block in self.blocks:

@@ -35,7 +35,10 @@ def _pool(weights: Mapping[str, Any], tokens: NDArray[np.uint8], xp: Any) -> Any
     forwards = _gru(weights, "forwards", embedded, is_token, steps, mix_forwards, xp)
     backwards = _gru(weights, "backwards", embedded, is_token, steps[::-1], mix_backwards, xp)[::-1]
     present = is_token[steps]
-    total = sum((xp.stack(forwards) + xp.stack(backwards) + weights["mix.bias"]).clip(0, None) * present)
+    total = sum(
+        (ahead + behind + weights["mix.bias"]).clip(0, None) * is_present
+        for ahead, behind, is_present in zip(forwards, backwards, present, strict=True)
+    )
     pooled = xp.concatenate([total / _TYPICAL_LENGTH, total / present.sum(0)], 1)
     return product(pooled, weights["project.weight"].T) + weights["project.bias"]
 
