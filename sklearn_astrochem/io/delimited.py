@@ -39,7 +39,7 @@ def split_text(text: str, overrides: Overrides, names: Sequence[str] | None) -> 
 
 
 def _is_as_wide(row: int, header: int, separator: str) -> bool:
-    return row > 1 and (not separator.startswith(" ") or abs(row - header) <= 1)
+    return min(row, header) > 1 and (not separator.startswith(" ") or abs(row - header) <= 1)
 
 
 def _holds_rows(cell: str, separator: str, width: int) -> bool:

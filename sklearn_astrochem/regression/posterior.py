@@ -177,6 +177,7 @@ def _own_links(sizes: dict[str, float], rows: Rows, block: _Block) -> tuple[Arra
     local = {name: size for name, size in sizes.items() if kernel.scope_of(name) in kernel.LOCAL_SCOPES}
     keys = np.column_stack([rows.molecule, rows.is_excited, np.nan_to_num(rows.conditions)])
     _, first, position = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    position = position.ravel()  # NumPy 2.0.0 gives it a second axis.
     own = kernel.between({name: sizes[name] for name in sizes if name not in local}, rows[first], block.rows)
     own, gain = own[position], (own @ block.own_precision)[position]
     for site, chosen in sites.items():
