@@ -261,7 +261,7 @@ def within(sizes: Sizes, rows: Rows) -> Array:
     return matrix
 
 
-def unit_matrices(names: list[str], rows: Rows) -> Array:
+def unit_matrices(names: list[str], rows: Rows) -> NDArray[Any]:
     """Return each term's share of `within` at unit size, with shape (terms, rows, rows).
 
     Single precision is enough for fitting sizes, and halves the time that each step takes to read this.

@@ -26,7 +26,7 @@ def believable_smiles(labels: Sequence[str], catalogue: Catalogue) -> list[str |
 
 def uncatalogued_labels(frame: pd.DataFrame, catalogue: Catalogue) -> list[str]:
     """Say what each label was taken for that gives a molecule outside the catalogue."""
-    rows = frame[frame["smiles"].map(lambda one: isinstance(one, str))].drop_duplicates("species")
+    rows = frame[frame["smiles"].map(lambda one: isinstance(one, str)).astype(bool)].drop_duplicates("species")
     species = read_molecules(rows["smiles"]).per_row()
     pairs = zip(rows["species"], rows["smiles"], species, strict=True)
     return [

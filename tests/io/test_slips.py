@@ -181,6 +181,8 @@ def test_splatalogue_font_tags_keep_the_state(read):
         ("Species,L1544,flag,L1498,flag\nCS,1e13,,1e12,<", "does not say of which column"),
         ("Source,CH3OH,CH3CN,CH3CN_limit\nA,1e15,,1e12\nB,1e15,1e13,", "row 2.*no value beside it"),
         ("Molecule,N (cm-2),\n,Detected,Limit\nCS,1e13,\nSO,,1e12", "Detected"),
+        ("Molecule,N\n", "no rows"),
+        ("Source,CH3OH\n", "no rows|no column"),
         ("Molecule,Gas,Ice\nCO,1e17,1e18", "no column densities"),
         ("Molecule,N,Status\nCS,1e13,D\nSO,1e12,N\nOCS,1e12,T", "Status"),
         ("Molecule,N,Flag\nCS,1e13,d\nSO,1e12,n", "Flag"),
