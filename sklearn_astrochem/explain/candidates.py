@@ -1,12 +1,16 @@
 """Three ways to get candidates: small edits, STONED, and the user's own list."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from rdkit import Chem
 
+from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.catalogue.names import naming_columns
 from sklearn_astrochem.explain.bridge import mutate_selfies
+from sklearn_astrochem.explain.explanation import could_exist
 from sklearn_astrochem.molecules import Species, parse
 from sklearn_astrochem.molecules.editing.alphabet import Alphabet
 from sklearn_astrochem.molecules.editing.edits import Editor
@@ -58,6 +62,26 @@ def collect(
             found[species] = proposal if proposal.kind else _described(proposal, base, species)
         seen.add(species)
     return found, False
+
+
+def candidate_table(
+    found: Mapping[Species, Proposal], scores: Mapping[str, Any], detected: Collection[Species]
+) -> pd.DataFrame:
+    """Return each candidate's names, its edit, the columns in `scores`, and whether it is known or could exist."""
+    species, entries = list(found), Catalogue.of().entries
+    in_space = np.array([one in detected or bool(one in entries and entries[one].year) for one in species], bool)
+    return pd.DataFrame(
+        {
+            "smiles": pd.array([proposal.smiles for proposal in found.values()], dtype="str"),
+            **naming_columns(species),
+            "edit": [proposal.words for proposal in found.values()],
+            "kind": [proposal.kind for proposal in found.values()],
+            **scores,
+            "in_inventory": np.array([one in detected for one in species], bool),
+            "known_in_space": in_space,
+            "could_exist": in_space | could_exist(species),
+        }
+    )
 
 
 def _described(proposal: Proposal, base: Species, species: Species) -> Proposal:

@@ -18,10 +18,9 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import as_pandas, check_option, holds_text
-from sklearn_astrochem.catalogue.entries import Catalogue
-from sklearn_astrochem.catalogue.names import naming_columns
-from sklearn_astrochem.explain.candidates import Proposal, collect, edit_proposals, stoned_proposals
-from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals, could_exist
+from sklearn_astrochem.explain.candidates import Proposal, candidate_table, collect, edit_proposals, stoned_proposals
+from sklearn_astrochem.explain.explanation import Explanation, choose_counterfactuals
+from sklearn_astrochem.explain.scoring import Scorer
 from sklearn_astrochem.features import ConditionImputer
 from sklearn_astrochem.features.embedding import embed_rows, embedder_of, fitted_embedder
 from sklearn_astrochem.forecasts.predicting import predict_with_std
@@ -33,12 +32,10 @@ from sklearn_astrochem.regression import ColumnDensityRegressor
 from sklearn_astrochem.table.base import all_or_nothing, draw_seed
 from sklearn_astrochem.table.checked import read_table
 from sklearn_astrochem.table.columns import COLUMNS, Role
-from sklearn_astrochem.table.queries import query_table
 from sklearn_astrochem.table.target import read_target
 from sklearn_astrochem.table.wrapping import (
     TableWrapper,
     columns_of,
-    final_step,
     inner_models,
     is_search,
     table_reader,
@@ -301,30 +298,17 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
     def _explain(self, smiles: str, given: dict[str, Any], candidates: Molecules | None) -> Explanation:
         base = read_molecules([smiles]).species[0]
         conditions, imputed = self._fix_conditions(smiles, given)
+        scorer = Scorer(self, conditions)
         # The base goes alone first, so that a fault in the conditions is not taken for a bad candidate.
-        (prediction,), (std,) = self._predict([smiles], [base], conditions)
+        (prediction,), (std,) = scorer.predict([smiles], [base])
         if not np.isfinite(prediction):
             raise ValueError(f"The model gives no prediction for {smiles!r}, so there is nothing to explain.")
         found, truncated = self._search(base, candidates)
-        species, texts = list(found), [str(proposal.smiles) for proposal in found.values()]
-        means, stds = self._predict_each(texts, species, conditions)
-        detected, entries = self.inventory_.detections(), Catalogue.of().entries
-        in_space = np.array([one in detected or bool(one in entries and entries[one].year) for one in species], bool)
-        table = pd.DataFrame(
-            {
-                "smiles": pd.array(texts, dtype="str"),
-                **naming_columns(species),
-                "edit": [proposal.words for proposal in found.values()],
-                "kind": [proposal.kind for proposal in found.values()],
-                "similarity": np.nan,
-                "prediction": means,
-                "delta": means - prediction,
-                **({"std": stds} if np.isfinite(std) else {}),
-                "in_inventory": np.array([one in detected for one in species], bool),
-                "known_in_space": in_space,
-                "could_exist": in_space | could_exist(species),
-            }
-        )[np.isfinite(means)]
+        means, stds = scorer.predict_each([str(proposal.smiles) for proposal in found.values()], list(found))
+        scores = {"similarity": np.nan, "prediction": means, "delta": means - prediction}
+        if np.isfinite(std):
+            scores["std"] = stds
+        table = candidate_table(found, scores, self.inventory_.detections())[np.isfinite(means)]
         molecules = read_molecules([smiles, *table["smiles"]])
         vectors = normalize(embed_rows(self.embedder_, molecules)[0])
         if self.similarity == "cosine":
@@ -336,7 +320,7 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         eligible = table[table["could_exist"]] if self.plausible_only and candidates is None else table
         chosen = choose_counterfactuals(eligible, self.threshold, self.n_counterfactuals)
         skipped = len(found) - len(table) + (0 if candidates is None else len(candidates.problems))
-        parts = self._contributions(smiles, base, conditions)
+        parts = scorer.contributions(smiles, base)
         return Explanation(
             smiles, base.formula, float(prediction), float(std), conditions, imputed, self.threshold,
             table, chosen, skipped, truncated, parts, vectors[[0, *(order + 1)]],
@@ -373,31 +357,6 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
                 return alphabet.allows(one, base) and (not self.plausible_only or one in known or is_plausible(one))
 
             return collect(proposals, base, keep, self.max_candidates)
-
-    def _contributions(self, smiles: str, base: Species, conditions: dict[str, Any]) -> Any:
-        """Split the prediction, if it is that of a ColumnDensityRegressor."""
-        model, query = final_step(self.estimator_, self._query([smiles], [base], conditions))
-        return model.contributions(query).iloc[0].rename("dex") if isinstance(model, ColumnDensityRegressor) else None
-
-    def _predict(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
-        return np.array(predict_with_std(self.estimator_, self._query(smiles, species, conditions)))
-
-    def _query(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> pd.DataFrame:
-        derived = {
-            "species": [one.formula for one in species],
-            "isotopologue": [int(one.is_isotopologue) for one in species],
-        }
-        return query_table(self, smiles, {"vibrational_state": 0, **derived, **conditions})
-
-    def _predict_each(self, smiles: list[str], species: list[Species], conditions: dict[str, Any]) -> Any:
-        """Predict in one batch, halving it on failure until those that cannot be scored are left as NaN."""
-        try:
-            return self._predict(smiles, species, conditions) if smiles else np.empty((2, 0))
-        except Exception:  # The user's own model may fail in any way.
-            if len(smiles) == 1:
-                return np.full((2, 1), np.nan)
-            halves = slice(len(smiles) // 2), slice(len(smiles) // 2, None)
-            return np.hstack([self._predict_each(smiles[half], species[half], conditions) for half in halves])
 
     def _is_held_fixed(self, name: str) -> bool:
         """Whether a column stays the same for every candidate, as all do but those of the molecule or measurement."""
