@@ -78,3 +78,8 @@ def query(*smiles, **columns):
 def forget_molecules():
     for memory in (encoder._vectors, lookup._records, *identity._identified.values()):
         memory._latest.clear()
+
+
+def best_in_band(lines, observation):
+    """Return the position of each molecule's brightest line in the band, or if there is none, just outside it."""
+    return np.arange(len(lines.depth)), (observation.sees(lines.frequency) & (lines.depth > 0)).argmax(axis=1)

@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from sklearn_astrochem._parallel import map_parts
-from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas.store import as_atlas, record_of
 from sklearn_astrochem.catalogue.entries import Catalogue
 from sklearn_astrochem.catalogue.names import naming_columns
@@ -20,6 +18,7 @@ from sklearn_astrochem.molecules import Molecules, Species, read_molecules
 from sklearn_astrochem.planning.candidates import default_candidates
 from sklearn_astrochem.planning.confusion import Forest
 from sklearn_astrochem.planning.observations import Proposal, Setting, cautions, earlier_observation, proposal_for
+from sklearn_astrochem.planning.persistence import persistence
 from sklearn_astrochem.planning.ranking import forecast_at, influential_detections, inventory_of, survey_of
 from sklearn_astrochem.planning.search import Search, Targets
 from sklearn_astrochem.planning.standing import earlier_searches, reasons_outside, shallower_than_table
@@ -38,9 +37,6 @@ MAX_SOURCES = 50
 # Molecules are planned in batches of this size, so that each step still finds the last step's results in the caches.
 _PART = 5_000
 _RANKED_BY = ["p_detect", "snr", "prediction"]
-# A structure this many kJ/mol above its most stable isomer has a 50% chance of rearranging. The second figure is the
-# width of that logistic curve.
-_UNSTABLE_GAP, _UNSTABLE_SPREAD = 170, 35
 # The number of likeliest targets for which the tunings are chosen, and the number of candidates from which those are
 # picked.
 _TUNED_FOR, _TUNING_POOL = 60, 1_000
@@ -126,11 +122,6 @@ def plan_search(
     planner = Planner(model, inventory, catalogs=catalogs, supplied=supplied, catalogue=catalogue)
     candidates = planner.candidates(molecules, notation)
     return planner.plan(candidates, planner.proposals(observation, source, environment, candidates))
-
-
-def persistence(isomer_gap: Array) -> Array:
-    """Return the chance that a structure which nobody has made lasts long enough to be seen."""
-    return expit((_UNSTABLE_GAP - isomer_gap) / _UNSTABLE_SPREAD)
 
 
 class Planner:
@@ -253,11 +244,9 @@ class Planner:
         return tables
 
     def _searches(self, molecules: Molecules, observations: dict[int, Observation]) -> dict[int, Search]:
-        standing, gaps = self._standing(molecules.species), self.sources.records(molecules.species)["isomer_gap"]
-        is_known, persists = (
-            np.array(standing["known_in_space"]),
-            np.where(standing["has_laboratory_spectrum"], 1, persistence(gaps)),
-        )
+        record = record_of(self.atlas)
+        is_known = np.array([bool(record.seen_in(one)) for one in molecules.species])
+        persists = persistence(molecules.species, record, self.sources)
         self._find_emitters(list(observations))
         searches, forecasts = {}, self._forecasts(molecules, list(observations))
         for (site, observation), forecast in zip(observations.items(), forecasts, strict=True):

@@ -15,7 +15,7 @@ from sklearn_astrochem.atlas.store import as_atlas, record_of
 from sklearn_astrochem.molecules import read_molecules
 from sklearn_astrochem.planning.confusion import Forest
 from sklearn_astrochem.planning.observations import Setting, earlier_observation, proposal_for
-from sklearn_astrochem.planning.plan import persistence
+from sklearn_astrochem.planning.persistence import persistence
 from sklearn_astrochem.planning.search import Search, Targets
 from sklearn_astrochem.planning.standing import limits_in_source
 from sklearn_astrochem.properties.lookup import supplied_among
@@ -71,8 +71,7 @@ def where_to_search(
         raise ValueError("A search takes one molecule, and an atlas with at least one source.")
     (species,), record, fitted = read.species, record_of(atlas), fit_atlas(atlas).prior
     sources = LineSources.of(catalogs, supplied_among(molecule) if supplied is None else supplied, catalogue)
-    has_spectrum = sources.has_own(species) or record.has_spectrum(species)
-    persists = np.where(has_spectrum, 1, persistence(sources.records([species])["isomer_gap"]))
+    persists = persistence([species], record, sources)
     listed, sites, forecasts = forecast_in_sources(atlas, species, read.row_smiles()[0], fitted.constants)
     emitters, rows = list(shipped_species()), []
     for code, site in enumerate(sites):

@@ -67,10 +67,6 @@ class BrightLines:
         is_seen = observation.sees(self.frequency[..., None] + self.frequency_error[..., None] * _SHIFTS)
         return np.where(is_seen, limits[..., None], np.inf)
 
-    def best(self, observation: Observation) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """Return the position of each molecule's best line in the band, or if there is none, just outside it."""
-        return np.arange(len(self.depth)), (observation.sees(self.frequency) & (self.depth > 0)).argmax(axis=1)
-
 
 def bright_lines(
     species: Sequence[Species], observation: Observation, sources: LineSources | None = None, count: int = _KEPT_LINES

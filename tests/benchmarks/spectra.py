@@ -19,6 +19,7 @@ from sklearn_astrochem.spectra import Observation, line_list, read_cat, rotor
 from sklearn_astrochem.spectra.brightness import bright_lines
 from sklearn_astrochem.spectra.spin import weight_table
 from tests.catalogue.test_other_lists import census_entries
+from tests.helpers import best_in_band
 
 FILES = {
     "c017506_NH3": "N", "c025501_CCH_v_0": "[C]#C", "c028504_HCNH+": "C#[NH+]", "c031503_H2C-13-O": "[13CH2]=O",
@@ -157,7 +158,8 @@ def screen_ratios(smiles):
     for band, t_ex, width in [((31, 50), 9, 0.6), ((72, 116), 9, 0.6), ((84, 116), 150, 3), ((211, 275), 150, 3)]:
         observation = Observation(band, t_ex, width, rms=1)
         lines = bright_lines(species, observation)
-        depth, frequency = lines.depth[lines.best(observation)], lines.frequency[lines.best(observation)]
+        best = best_in_band(lines, observation)
+        depth, frequency = lines.depth[best], lines.frequency[best]
         listed = np.array([observation.detectability(one, 9)["peak"] for one in smiles])
         rows[f"{band} GHz, {t_ex} K"] = (
             pd.Series(1e9 * depth * observation.contrast(frequency), smiles)[listed > 0] / listed[listed > 0]

@@ -8,11 +8,14 @@ import pytest
 from astropy.table import Table
 
 from sklearn_astrochem import ColumnDensityRegressor, plan_search
+from sklearn_astrochem.atlas.store import as_atlas, record_of
 from sklearn_astrochem.cli import main
 from sklearn_astrochem.datasets import load_atlas, load_tmc1
 from sklearn_astrochem.molecules import Species, read_molecules
 from sklearn_astrochem.planning import write_plan
+from sklearn_astrochem.planning.persistence import persistence
 from sklearn_astrochem.spectra import Observation
+from sklearn_astrochem.spectra.lines import LineSources
 from tests.helpers import skip_or_fail
 
 Q_BAND = Observation((31, 50), 9, 0.6, rms=1e-4, hours=100)
@@ -123,3 +126,11 @@ def test_a_file_of_candidates_may_bring_its_own_constants(tmp_path, capsys, head
     assert main(["plan", "tmc1", "--telescope", "yebes-q", "--candidates", str(tmp_path / "mine.csv")]) == 0
     plan = pd.read_csv(io.StringIO(capsys.readouterr().out)).set_index("label")
     assert plan.loc["ClCN", ["frequency", "dipole", "dipole_origin"]].tolist() == [40, 0.2, "supplied"]
+
+
+def test_an_isotopologue_lasts_as_long_as_its_parent():
+    # HOC+ lies far above HCO+, but is known in space. Oxirene is not.
+    species = read_molecules(["[2H][O+]=[C]", "[13C]=[OH+]", "C1=CO1", "[2H]C1=CO1"]).species
+    persists = persistence(species, record_of(as_atlas("atlas")), LineSources())
+    assert persists[:2].tolist() == [1, 1]
+    assert persists[2] == persists[3] < 0.5

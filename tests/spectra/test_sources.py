@@ -12,7 +12,7 @@ from sklearn_astrochem.spectra import Observation, line_list, read_cat, shipped
 from sklearn_astrochem.spectra.brightness import bright_lines
 from sklearn_astrochem.spectra.linelist import LineList
 from tests.benchmarks import spectra as published
-from tests.helpers import query
+from tests.helpers import best_in_band, query
 
 COLD = {"t_ex": 9, "line_width": 0.6}
 Q_BAND = Observation((31, 50), **COLD, rms=1e-4)
@@ -142,7 +142,7 @@ def test_windows_keep_only_their_own_lines(smiles):
     listed, quick = observation.lines(smiles, 9), bright_lines([Species.from_smiles(smiles)], observation)
     assert not listed["frequency"].between(76, 100).any()
     assert pd.Series(observation.sees(listed["frequency"])).all()
-    best = quick.best(observation)
+    best = best_in_band(quick, observation)
     if len(listed):
         assert 1e9 * quick.depth[best] * observation.contrast(quick.frequency[best]) == pytest.approx(
             listed["peak"].max(), rel=0.5
