@@ -75,6 +75,12 @@ def labels_to_smiles(texts: Sequence[str], catalogue: Catalogue) -> list[str | U
     return [Unreadable(text, one) if isinstance(one, str) else one.smiles for text, one in outcomes]
 
 
+def is_catalogued(label: str, catalogue: Catalogue) -> bool:
+    """Whether a label is that of a catalogued molecule, or of one of its isotopologues."""
+    (found,) = resolve_all([label], catalogue)
+    return not isinstance(found, str) and found.species.flat in catalogue.flat_entries
+
+
 def either_way(texts: Sequence[str], catalogue: Catalogue) -> list[tuple[str | None, str | Unreadable | None]]:
     """Return each text's reading as SMILES and as a label, with None where it has none, or the two agree.
 

@@ -26,10 +26,10 @@ class Fault(NamedTuple):
 class ColumnParser:
     """Gives each recognised column's text or numbers. Bad cells gather in `faults`, and what was done in `units`."""
 
-    def __init__(self, raw: RawTable, options: Options) -> None:
-        self.raw, self.options, self.index = raw, options, raw.cells.index
-        reference = [options.reference] if isinstance(options.reference, str) else []
-        self.headers = assign_columns(raw.headers, options.columns, [*options.ignore, *reference])
+    def __init__(self, raw: RawTable, options: Options, reference: Any) -> None:
+        self.raw, self.options, self.reference, self.index = raw, options, reference, raw.cells.index
+        taken = [*options.ignore, reference] if isinstance(reference, str) else options.ignore
+        self.headers = assign_columns(raw.headers, options.columns, taken)
         self.all_headers = [Header.read(position, text) for position, text in enumerate(raw.headers)]
         self.ignored = [header for text in options.ignore for header in find_headers(self.all_headers, text)]
         self.faults: list[Fault] = []

@@ -45,7 +45,7 @@ def read_density(cells: ColumnParser, frame: pd.DataFrame, is_hydrogen: NDArray[
     elif ABUNDANCE in cells and (is_relative := is_empty & ~cells.is_empty(ABUNDANCE)).any():
         ratios, is_empty = _values(cells, ABUNDANCE), is_empty & ~is_relative
         logs, errors, sides = np.where(is_relative, ratios[:3], (logs, errors, sides))
-    elif cells.options.reference is not None:
+    elif cells.reference is not None:
         raise ValueError(f"reference= is for abundances, but {cells.headers[name].text!r} holds column densities.")
     if is_relative.any():
         is_per_hydrogen = cells.headers[ABUNDANCE].denominator in ("h2", "h")

@@ -17,11 +17,13 @@ from sklearn_astrochem.io.layout import best_header_score, lay_out
 from sklearn_astrochem.io.molfit import is_molfit, split_molfit
 from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.io.typed import (
+    CDS_FORMATS,
     astropy_format,
     choose_table,
     from_astropy,
     from_frame,
     import_astropy,
+    notes_of_cds,
     read_astropy,
 )
 
@@ -59,7 +61,8 @@ def read_raw(
         choices = sheets if sheet is not None else tables or dict(list(sheets.items())[:1])
         return lay_out(choose_table(choices, sheet, path.name), overrides, names)
     if kind := astropy_format(suffix, data):
-        return from_astropy(choose_table(read_astropy(data, kind, path.name), sheet, path.name), names)
+        raw = from_astropy(choose_table(read_astropy(data, kind, path.name), sheet, path.name), names)
+        return raw._replace(skipped=(*raw.skipped, *notes_of_cds(data.decode()))) if kind in CDS_FORMATS else raw
     text = _decoded(data)
     if is_molfit(text):
         return lay_out(split_molfit(text), overrides, names)

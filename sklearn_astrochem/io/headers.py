@@ -26,6 +26,9 @@ FILE_COLUMNS = COLUMNS | {
     ),
 }
 MOLECULE_COLUMNS, VALUE_COLUMNS = ("smiles", "selfies", "species"), (TARGET, LINEAR, ABUNDANCE)
+PLACE_COLUMNS = ("source", "environment")
+# The header of a column that names a spectral line.
+OF_A_LINE = r"(?:rest)?freq\w*|nu|ν|transition|lines?|qns?|quantumnumbers?"
 
 _RATIO_UNITS = {",?(?:%|/cent)(?:of.*)?": 0.01, "ppm": 1e-6, "ppb": 1e-9}
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
@@ -84,6 +87,11 @@ def _split(text: str) -> tuple[str, str]:
     tidy = re.sub(r"\((x|sp|mol|tot|total|rot|ex|lsr|fwhm)\)", r"\1", tidy)
     name, *unit = re.split(rf"(?=[(\[/,])(?!/2)|(?=x ?10)|{_GLUED_UNIT}", tidy, maxsplit=1)
     return re.sub(r"[\W_]", "", name), "".join(unit)
+
+
+def label_key(label: str) -> str:
+    """Write a molecule's label as `Header.denominator` does."""
+    return re.sub(r"\W|_", "", plain(label))
 
 
 def _kind(header: Header) -> tuple[str, int] | None:
@@ -151,6 +159,11 @@ def positions_of_molecules(texts: Sequence[str], overrides: Overrides) -> list[i
     return _positions(texts, overrides, MOLECULE_COLUMNS)
 
 
+def positions_of_places(texts: Sequence[str], overrides: Overrides) -> list[int]:
+    """Return the columns that may name sources or environments."""
+    return _positions(texts, overrides, PLACE_COLUMNS)
+
+
 def positions_of_values(texts: Sequence[str], overrides: Overrides) -> list[int]:
     """Return the columns that may hold column densities or abundances."""
     return _positions(texts, overrides, VALUE_COLUMNS)
@@ -171,8 +184,10 @@ def unit_factor(name: str, header: Header) -> float | None:
     """Return the factor to cm^-2, K, km/s or a plain ratio, or None if no unit is stated. Other units are refused."""
     unit = _DENOMINATOR.sub("", header.unit) if name == ABUNDANCE else header.unit
     unit = re.sub(r"^[\s,]*(?:in |units of )*|dex|log(?:10)?|[\s_]", "", unit)
-    power = _FACTOR.search(unit)
-    scale = 10.0 ** int(power["exponent"]) if power else 1.0
+    powers = [int(one["exponent"]) for one in _FACTOR.finditer(unit)]
+    # A column density that was multiplied by 10^-15 is in units of 10^15.
+    is_multiplied = name == LINEAR and unit.startswith("x")
+    scale = 10.0 ** (abs(sum(powers)) if is_multiplied else sum(powers))
     if name == ABUNDANCE and (scale > 1 or re.search(r"x ?100", header.unit)):
         raise ValueError(
             f"The values of {header.text!r} may have been multiplied by that factor, or have to be. "
@@ -180,7 +195,7 @@ def unit_factor(name: str, header: Header) -> float | None:
         )
     unit = re.sub(r"[()\[\]^.x]|^1(?=/)", "", re.sub(r"^[(\[]+", "", _FACTOR.sub("", unit))).replace("per", "/")
     if unit in ("", "/", "+", "-"):
-        return scale if power else None
+        return scale if powers else None
     wanted = FILE_COLUMNS[name].unit
     for pattern, factor in (wanted.factors if wanted else _RATIO_UNITS).items():
         if re.fullmatch(pattern, unit):

@@ -16,6 +16,10 @@ _GROUP_ADJECTIVE = (
     r"|molecular|(?:in)?organic|prebiotic|interstellar|carbon|oxygen|nitrogen|sul(?:ph|f)ur|silicon|phosphorus|metal|chain"
     r"|deuterated|neutral|charged|protonated|cyclic|linear|aromatic|(?:un)?saturated|(?:di|tri|poly)?atomic"
 )
+_SOURCE_NOUN = r"sources|objects|targets|protostars|ysos|cores|corinos|clumps|disks|galaxies|class|detect(?:ed|ions)"
+_SOURCE_ADJECTIVE = (
+    r"\d|i+|and|low|intermediate|high|mass|massive|hot|warm|cold|dense|young|starless|p(?:re|roto)stellar"
+)
 # A heading that says no more than this makes its rows limits.
 _LIMIT_HEADING = re.compile(
     r"(?:\d (?:σ|sigma) )?(?:(?P<side>upper|lower) limits?|non ?detections)(?: \d (?:σ|sigma))?"
@@ -29,13 +33,12 @@ def announced_limits(text: str) -> str:
     return found["side"] or "upper" if found else ""
 
 
-def names_a_group(text: str) -> bool:
-    """Whether a line names a group of molecules, and says nothing else."""
+def names_a_group(text: str, *, of_sources: bool) -> bool:
+    """Whether a line names a group of molecules, or in a sample one of sources, and says nothing else."""
     words, names = _words(text), Catalogue.of().names
-    is_understood = (
-        re.fullmatch(f"{_GROUP_NOUN}|{_GROUP_ADJECTIVE}", word) or name_key(word) in names for word in words
-    )
-    return any(re.fullmatch(_GROUP_NOUN, word) for word in words) and all(is_understood)
+    nouns, adjectives = (_SOURCE_NOUN, _SOURCE_ADJECTIVE) if of_sources else (_GROUP_NOUN, _GROUP_ADJECTIVE)
+    is_understood = (re.fullmatch(f"{nouns}|{adjectives}", word) or name_key(word) in names for word in words)
+    return any(re.fullmatch(nouns, word) for word in words) and all(is_understood)
 
 
 def side_after(text: str, side: str) -> str:

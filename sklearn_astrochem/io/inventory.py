@@ -18,19 +18,20 @@ from sklearn_astrochem.io.checks import (
     find_problems,
 )
 from sklearn_astrochem.io.files import read_raw
+from sklearn_astrochem.io.headers import OF_A_LINE
+from sklearn_astrochem.io.notes import refuse_unmarked_limits
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.parts import sum_parts
 from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.io.reading import UNUSED, Reading
 from sklearn_astrochem.io.uncatalogued import uncatalogued_labels
 from sklearn_astrochem.io.values import is_hydrogen, standard_columns
-from sklearn_astrochem.io.wide import split_places, stack_halves
+from sklearn_astrochem.io.wide import split_wide, stack_halves
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.columns import COLUMNS, TARGET
 from sklearn_astrochem.table.dataset import as_dataset
 from sklearn_astrochem.table.limits import limits_in
 
-_OF_A_LINE = r"(?:rest)?freq\w*|nu|ν|transition|lines?|qns?|quantumnumbers?"
 _FINDINGS_SHOWN = 200
 
 
@@ -150,9 +151,10 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     """Return the standard table, its findings, and how it was read with some options of `read_inventory`."""
     options = Options(**given)
     raw = stack_halves(read_raw(table, options.columns, options.names, options.sheet))
-    tables = split_places(raw, options)
-    parsers = [ColumnParser(one, options) for one in tables or [raw]]
+    parsers = split_wide(raw, options) or [ColumnParser(raw, options, options.reference)]
     frame = _joined([standard_columns(cells) for cells in parsers])
+    if TARGET in frame and "limit" not in options.columns:
+        refuse_unmarked_limits(raw, frame.index.to_numpy(), limits_in(frame))
     # A line of a sample has several molecules, and so no label of its own.
     species = pd.Series(text_column(frame, "species"), frame.index).groupby(level=0)
     labels = species.first().where(species.nunique() == 1, "").to_dict()
@@ -172,13 +174,15 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     }
     notes = []
     if is_wide:
-        empty = len(raw.cells) * len(tables) - len(frame)
-        what = "molecules" if tables[0].headers[-1] == "species" else "places"
-        named = quote([_place_of(one) for one in tables], 300)
-        notes.append(f"The table is wide, with {len(tables)} {what}: {named}. Empty cells, which give no row: {empty}.")
+        empty = len(raw.cells) * len(parsers) - len(frame)
+        what = "molecules" if parsers[0].raw.headers[-1] == "species" else "places"
+        named = quote([_place_of(one.raw) for one in parsers], 300)
+        notes.append(
+            f"The table is wide, with {len(parsers)} {what}: {named}. Empty cells, which give no row: {empty}."
+        )
     if not any(name in parsers[0] for name in ("smiles", "selfies")):
         notes += uncatalogued_labels(frame, options.catalogue)
-    if TARGET in frame and any(header.matches(_OF_A_LINE) for header in parsers[0].unused()):
+    if TARGET in frame and any(header.matches(OF_A_LINE) for header in parsers[0].unused()):
         is_repeat = frame.filter([*COLUMNS, TARGET]).astype(str).duplicated().to_numpy()
         if is_repeat.any():
             rows = ", ".join(map(str, frame.index[is_repeat].unique()))

@@ -17,6 +17,7 @@ _LAYOUT = {
     **dict.fromkeys("rotate centering phn phd phs".split(), ""),
     **dict.fromkeys("label tabletypesize tablewidth tablecolumns tablenum noalign cline cmidrule".split(), "[{"),
     **dict.fromkeys("vspace hspace phantom vphantom hphantom".split(), "*{"),
+    "rule": "[{{",
     **dict.fromkeys("addlinespace toprule midrule bottomrule".split(), "["),
 }
 _ROW_ENDS = dict.fromkeys(["\\", "startdata", "tabularnewline", "cr"], "")
@@ -29,13 +30,15 @@ _MOST_SPANNED = 99
 _GROUP = r"(?:[^{}]|\{[^{}]*\})*"
 _REPEATED = re.compile(rf"\*\{{(?P<count>\d+)\}}\{{(?P<columns>{_GROUP})\}}")
 _LAYOUT_PIECE = re.compile(rf"@\{{(?P<between>{_GROUP})\}}|\{{{_GROUP}\}}|\[.*?\]|(?P<column>[A-Za-z])")
+# Such a unit holds for each column that it spans.
+_UNIT_OF_AREA = re.compile(r"\$?[(\[].*m[^,;A-Za-z]*-2\W*[)\]]\$?")
 
 _OPENING = re.compile(rf"\\begin\{{(?:{'|'.join(map(re.escape, _TABLES))})\}}")
 # Comments, and the two arguments that pylatexenc cannot tell from text: \cmidrule(lr) and \\[2pt].
 _IGNORED = re.compile(r"(?<!\\)%.*|(?<=\\cmidrule)\(\w*\)|(?<=\\\\)\*?(?:\[-?[\d.]+ ?\w\w\])?")
 # Where a footnote starts, with its mark.
 _FOOTNOTE = re.compile(
-    r"\\(?:tablenotetext|tablefoottext)\{([^{}]*)\}|\\item\[([^\]]*)\]|(?<![\w}$])\$\^\{?\(?([a-z*]|\\d?dagger)\)?\}?\$"
+    r"\\(?:tablenotetext|tablefoottext)\{([^{}]*)\}|\\item\[([^\]]*)\]|(?<![\w}$])\$\^\{?\(?([a-z*]|\\d?dagger|\\ast|\\star)\)?\}?\$"
 )
 
 
@@ -116,7 +119,7 @@ def _lines(nodes: list[Any], walker: latexwalker.LatexWalker) -> Iterator[Line]:
             elif waiting := continued.get(len(cells)):
                 above = waiting.pop()
                 text = text or above
-            cells += [text, *[""] * (_span(cell, "multicolumn") - 1)]
+            cells += [text, *[text if _UNIT_OF_AREA.fullmatch(text) else ""] * (_span(cell, "multicolumn") - 1)]
         if first:
             indent = len(first.latex_verbatim()) - len(first.latex_verbatim().lstrip())
             yield Line(walker.pos_to_lineno_colno(first.pos + indent)[0], cells)

@@ -7,34 +7,52 @@ from itertools import zip_longest
 import pandas as pd
 
 from sklearn_astrochem._tables import row_error
-from sklearn_astrochem.catalogue.comparing import either_way
+from sklearn_astrochem.catalogue.comparing import either_way, is_catalogued
 from sklearn_astrochem.catalogue.entries import Catalogue
+from sklearn_astrochem.io.compound import name_and_unit
 from sklearn_astrochem.io.headers import (
     MOLECULE_COLUMNS,
+    OF_A_LINE,
+    Header,
     Overrides,
     header_score,
     positions_of_molecules,
+    positions_of_places,
     positions_of_values,
     standard_name,
 )
 from sklearn_astrochem.io.headings import UNSURE, announced_limits, names_a_group, side_after
 from sklearn_astrochem.io.numbers import is_number, plain
-from sklearn_astrochem.io.raw import HEADING_LIMITS, LIMIT_HEADING, Line, RawTable, Skipped
+from sklearn_astrochem.io.raw import FURTHER_LINE, HEADING_LIMITS, LIMIT_HEADING, Line, RawTable, Skipped
 from sklearn_astrochem.molecules import Unreadable
 
 HEADER_SEARCH = 100
+# Labels are slow to read, so a header of molecules alone is sought in only so many lines and cells.
+_LINES_TRIED, _CELLS_TRIED = 5, 30
 _RULE = re.compile(r"[-=:+| ]*|```\w*")
 _COMMENT_MARK = re.compile(r"(?:#|%|//)+")
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _RUNNING_NUMBER = re.compile(r"#(?:\d+|[A-Za-z])")
 _NOTE = re.compile(r"(?:Notes?|References?)\s?[.:—]|\$?\^\{?\(?[a-z]\)?\}?\$? |\([a-z]\) |[*†‡] ?[A-Za-z]{2}[^,;]* ")
 _UNIT = re.compile(r"[(\[$].*[)\]$]|m?K|dex|%|.*(?:m\W{0,3}2|m ?/? ?s\W{0,3}1?)\W*|[kMG]?Hz|(?:x|×) ?10.*")
+_POWER_OF_TEN = re.compile(r"\W*x? ?(?:10\^|1e)\W*\d+\W*")
 _NO_UNIT = re.compile(r"\W*|str|string|char|text|none|unitless", re.IGNORECASE)
 
 
 def best_header_score(lines: Sequence[Line], overrides: Overrides) -> int:
     """Return how many known headers the likeliest header line has."""
-    return max((header_score(line.cells, overrides) for line in lines[:HEADER_SEARCH]), default=0)
+    return max(_header_scores(lines, overrides), default=0)
+
+
+def _header_scores(lines: Sequence[Line], overrides: Overrides) -> list[int]:
+    """Count each line's known headers. If none has any, a line of molecules without numbers may head a sample."""
+    scores = [header_score(line.cells, overrides) for line in lines[:HEADER_SEARCH]]
+    return scores if any(scores) else [int(_lists_molecules(line.cells)) for line in lines[:_LINES_TRIED]]
+
+
+def _lists_molecules(cells: list[str]) -> bool:
+    labels = (name_and_unit(cell[:80])[0] for cell in cells[1:_CELLS_TRIED])
+    return not any(map(is_number, cells)) and sum(is_catalogued(label, Catalogue.of()) for label in labels) > 1
 
 
 def lay_out(
@@ -49,7 +67,7 @@ def lay_out(
         raise ValueError("The table is empty.")
     if names is not None:
         return _Body(list(names), overrides, by_spaces).read(lines, [])
-    scores = [header_score(line.cells, overrides) for line in lines[:HEADER_SEARCH]]
+    scores = _header_scores(lines, overrides)
     if not max(scores):
         raise ValueError("Found no header, such as 'species, smiles, N'. If the table has none, give names=.")
     start = scores.index(max(scores))
@@ -101,6 +119,11 @@ class _Body:
             positions_of_values(headers, overrides),
         )
 
+    @property
+    def keys(self) -> list[int]:
+        """The columns that name each row: those of the molecules, or in a sample that of the sources."""
+        return self.molecules or positions_of_places(self.headers, self.overrides)[:1] or [0]
+
     def has_repeats(self) -> bool:
         """Whether one header stands over several columns of values."""
         return len({self.written[at] for at in self.values}) < len(self.values)
@@ -116,15 +139,19 @@ class _Body:
 
     def is_continued_by(self, cells: list[str]) -> bool:
         """Whether a line is a second row of the header: words, with the molecules or sources named in only one row."""
-        if any(is_number(cell) or _UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell):
-            return False
         pairs = list(zip_longest(self.written, cells, fillvalue=""))
+        has_units = any(_UNIT.fullmatch(cell) or _NO_UNIT.fullmatch(cell) for cell in cells if cell)
+        has_spanned_name = any(below and not above and not _UNIT.fullmatch(below) for above, below in pairs[1:])
+        if any(map(is_number, cells)) or (has_units and not has_spanned_name):
+            return False
         keys = [pair for pair in pairs if {*map(standard_name, pair)} & {*MOLECULE_COLUMNS, "source"}]
         return bool(keys) and not any(map(all, keys)) and not any(cells[len(self.written) :])
 
     def fits(self, cells: list[str]) -> bool:
         """Whether a line has a molecule and a number where the rows have them."""
         cells = _unmarked(cells, self.by_spaces)
+        if not self.molecules:  # A row of a sample has a name, and then mostly numbers.
+            return len(cells) == len(self.written) > 1 and 2 * sum(map(is_number, cells[1:])) >= len(cells)
         if not any(is_number(cells[at]) for at in self.values if at < len(cells)):
             return False
         readings = either_way([cells[at] for at in self.molecules if at < len(cells)], Catalogue.of())
@@ -134,7 +161,7 @@ class _Body:
         """Sort the lines, or name each that is nothing that it could be."""
         rows, problems, width, units = list[Line](), [], len(self.written), None
         side, sides = "", []  # The limits that the last heading announced, and those of each row.
-        for line in lines:
+        for line in map(self._with_whole_name, lines):
             cells, reason, is_alone = line.cells, "", width > 1 and not any(line.cells[1:])
             if _unmarked(cells, self.by_spaces) == self.written or cells == units:
                 reason = "repeats the header"
@@ -154,8 +181,10 @@ class _Body:
                 reason = "note"
             elif is_alone and announced_limits(cells[0]):
                 reason, side = LIMIT_HEADING, announced_limits(cells[0])
-            elif is_alone and names_a_group(cells[0]):
+            elif is_alone and names_a_group(cells[0], of_sources=not self.molecules):
                 reason, side = "heading", side_after(cells[0], side)
+            elif rows and self._is_further_line(cells, rows[-1].cells):
+                reason = FURTHER_LINE
             elif any(cells[width:]) or (self.by_spaces and len(cells) < width):
                 advice = "quote a cell that holds the separator, and write an empty one as -"
                 problems.append((line.number, " | ".join(cells), f"has {len(cells)} cells, not {width}; {advice}"))
@@ -176,6 +205,26 @@ class _Body:
             frame[width], self.headers = sides, [*self.headers, HEADING_LIMITS]
         return RawTable(self.headers, frame, tuple(skipped))
 
+    def _with_whole_name(self, line: Line) -> Line:
+        """Join the words of a first cell such as IRAS 4A, if spaces have split a row into too many."""
+        count = len(line.cells) - len(self.written) + 1
+        if not self.by_spaces or count < 2 or self.keys != [0] or _COMMENT_MARK.match(line.cells[0]):
+            return line
+        words, rest = line.cells[:count], line.cells[count:]
+        # A source's name may have a whole number in it.
+        is_name = (
+            word[:1].isalnum() and (not self.molecules if word.isdigit() else not is_number(word)) for word in words[1:]
+        )
+        return Line(line.number, [" ".join(words), *rest]) if all(is_name) and any(map(is_number, rest)) else line
+
+    def _is_further_line(self, cells: list[str], above: list[str]) -> bool:
+        """Whether a row has a spectral line, no value, and no molecule or place but those of the row above."""
+        if not (self.values and len(cells) == len(above) == len(self.written)) or any(cells[at] for at in self.values):
+            return False
+        filled = (Header.read(at, self.written[at]) for at, cell in enumerate(cells) if cell)
+        names = [*self.molecules, *positions_of_places(self.headers, self.overrides)]
+        return any(one.matches(OF_A_LINE) for one in filled) and all(cells[at] in ("", above[at]) for at in names)
+
     def _is_marked(self, cells: list[str]) -> bool:
         if not _COMMENT_MARK.match(cells[0]) or _SPREADSHEET_ERROR.fullmatch(cells[0]):
             return False
@@ -190,19 +239,16 @@ class _Body:
         cells = _unmarked(line.cells, self.by_spaces)
         # A header may span both lines.
         cells = ["" if [cell] == self.written[at : at + 1] else cell for at, cell in enumerate(cells)]
-        if not any(map(_UNIT.fullmatch, cells)) or any(is_number(cell) and not _UNIT.fullmatch(cell) for cell in cells):
+        has_value = any(is_number(cell) and not _POWER_OF_TEN.fullmatch(plain(cell)) for cell in cells)
+        if has_value or not any(map(_UNIT.fullmatch, cells)):
             return False
-        if (
-            self.by_spaces
-            and len(cells) == len(self.written) - len(self.molecules)
-            and all(map(_UNIT.fullmatch, cells))
-        ):
+        if self.by_spaces and len(cells) == len(self.written) - len(self.keys) and all(map(_UNIT.fullmatch, cells)):
             remaining = iter(cells)
-            cells = ["" if at in self.molecules else next(remaining) for at in range(len(self.written))]
+            cells = ["" if at in self.keys else next(remaining) for at in range(len(self.written))]
         if self.by_spaces and len(cells) != len(self.written):
             return False
         if any(cells[len(self.written) :]) or not all(
-            _NO_UNIT.fullmatch(cells[at]) for at in self.molecules if at < len(cells)
+            _NO_UNIT.fullmatch(cells[at]) for at in self.keys if at < len(cells)
         ):
             return False
         self.headers = [

@@ -3,13 +3,15 @@
 import re
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import quote
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
-from sklearn_astrochem.io.headers import ABUNDANCE, VALUE_COLUMNS, unit_factor
+from sklearn_astrochem.io.headers import ABUNDANCE, PLACE_COLUMNS, VALUE_COLUMNS, unit_factor
 from sklearn_astrochem.io.numbers import marks_of, plain
-from sklearn_astrochem.io.raw import LIMIT_HEADING, Skipped
+from sklearn_astrochem.io.raw import FURTHER_LINE, LIMIT_HEADING, RawTable, Skipped
+from sklearn_astrochem.table.limits import DETECTION, LOWER
 
 LIMIT_WORDS = (
     r"(?:upper|lower|σ|sigma)[- _.]?(?:lim|bound)|\bup\.? ?lim|\bu\.?l\b(?!-)|no[nt]?[- _]?detect|undetect|not seen"
@@ -21,15 +23,20 @@ _UNIT_WORDS = r"\bunits?\b|m\W{0,2}-2|\bx ?(?:10\^|1e)|\blog(?:10|arithm)|abunda
 _ABSENCE_WORDS = (
     r"\b(?:no|not|non|none|never|un(?:seen|found)|vain|search|sought|absent|missing|limit|bound|below the)(?:s|ed)?\b|<"
 )
-_TYPEFACE = r"parenthes|bracket|italic|bold|asterisk|underlin"
+# A note may say that limits are marked in a way that the reader cannot see: anywhere, or in the sentence about them.
+_TYPEFACE = r"italic|bold|underlin"
+_OTHER_MARKING = (
+    r"parenthes|bracket|asterisk|(?:without|with no|lack\w*) (?:an? )?(?:err|unc)|errors? of 0|zero|negative"
+)
+_PASSED_OVER = ("units", "repeats the header", LIMIT_HEADING, FURTHER_LINE)
 _IN_BRACKETS = re.compile(r"\$?(?:\[[^\[\]]+\]|\((?:[^()]|\(\d+\))+\))\$?")
 _OWN_MARK = re.compile(r"[#%\s]*(?:\^#?\(?(?P<raised>[^\s)]+)\)?\s|\((?P<bracketed>[a-z])\)\s|(?P<sign>[*†‡]))")
 
 
-def refuse_notes(cells: ColumnParser, is_value: NDArray[np.bool_]) -> None:
-    """Look through the lines that are no rows. `is_value` says which rows are no limits."""
-    lines = [line for line in cells.raw.skipped if line.reason not in ("units", "repeats the header", LIMIT_HEADING)]
-    for line, following in zip(lines, [*lines[1:], None], strict=False):
+def refuse_notes(cells: ColumnParser, sides: NDArray[np.int_]) -> None:
+    """Look through the lines that are no rows, for what they say of one column of values and its limits' `sides`."""
+    lines = [line for line in cells.raw.skipped if line.reason not in _PASSED_OVER]
+    for line in lines:
         words = plain(line.text[:2000])
         _check_units(cells, line, words)
         is_among_rows = line.reason == "comment" and cells.index.min() < line.number < cells.index.max()
@@ -42,11 +49,44 @@ def refuse_notes(cells: ColumnParser, is_value: NDArray[np.bool_]) -> None:
                 f"Line {line.number}, {quote(line.text)}, stands between rows of the same molecules, so it may name "
                 "another place. Give each row's place in a column called source."
             )
-        speaks_of_limits = re.search(LIMIT_WORDS, words) or (is_among_rows and re.search(_ABSENCE_WORDS, words))
-        if "limit" not in cells.options.columns and speaks_of_limits:
-            _check_limits(cells, line, following, is_value)
+        if "limit" not in cells.options.columns and (mark := _mark_of(line)) and re.search(LIMIT_WORDS, words):
+            _check_footnote(cells, line, mark, sides)
     if "limit" not in cells.options.columns:
-        _check_figures(cells, lines, is_value)
+        _check_figures(cells, lines, sides == DETECTION)
+
+
+def refuse_unmarked_limits(raw: RawTable, rows: NDArray[np.int_], sides: NDArray[np.int_]) -> None:
+    """Refuse a title, comment or general note about limits that the whole table, with these `rows`, does not show."""
+    lines = [line for line in raw.skipped if line.reason not in _PASSED_OVER]
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
+        words, is_among_rows = plain(line.text[:2000]), (rows < line.number).any() and (rows > line.number).any()
+        is_heading = is_among_rows and line.reason == "comment" and re.search(_ABSENCE_WORDS, words)
+        if _mark_of(line) or not (is_heading or re.search(LIMIT_WORDS, words)):
+            continue
+        # Among the rows, a line heads those down to the next such line. Anywhere else it speaks of all.
+        section = (rows > line.number) & (rows < (following.number if following else np.inf))
+        if not _are_shown(line, sides[section] if is_among_rows and section.any() else sides, raw):
+            raise ValueError(
+                f"Line {line.number}, {quote(line.text)}, speaks of limits that the rows do not mark. "
+                "Write them as <1e12 or >1e12. If there are none, pass columns={'limit': None}."
+            )
+
+
+def _are_shown(line: Skipped, sides: NDArray[np.int_], raw: RawTable) -> bool:
+    """Whether the limits of which a line speaks may be those that some rows mark."""
+    words = plain(line.text[:2000])
+    sentences = [one for one in re.split(r"[.;] ", words) if re.search(LIMIT_WORDS, one)]
+    if re.search(_TYPEFACE, line.text.lower()) or re.search(_OTHER_MARKING, " ".join(sentences)):
+        return bool(sides.all())
+    if re.search("lower[- _.]?(?:lim|bound)", words) and "upper" not in words:
+        # The lower limits may be those of another column, such as a ratio.
+        return LOWER in sides or any(plain(cell).startswith(">") for cell in pd.unique(raw.cells.to_numpy().ravel()))
+    return bool(sides.any())
+
+
+def _mark_of(line: Skipped) -> str:
+    found = _OWN_MARK.match(re.sub("[${}]", "", line.text))
+    return found["raised"] or found["bracketed"] or found["sign"] if found else ""
 
 
 def _separates_repeats(cells: ColumnParser, line: Skipped) -> bool:
@@ -81,23 +121,14 @@ def _check_units(cells: ColumnParser, line: Skipped, words: str) -> None:
             )
 
 
-def _check_limits(cells: ColumnParser, line: Skipped, following: Skipped | None, is_value: NDArray[np.bool_]) -> None:
+def _check_footnote(cells: ColumnParser, line: Skipped, mark: str, sides: NDArray[np.int_]) -> None:
+    """Refuse the values to which a footnote about limits is attached. On a header, it asks for only some limits."""
     value = next(name for name in VALUE_COLUMNS if name in cells)
-    if found := _OWN_MARK.match(re.sub("[${}]", "", line.text)):
-        mark = found["raised"] or found["bracketed"] or found["sign"]
-        is_marked = np.full(len(is_value), mark in marks_of(cells.headers[value].text))
-        for header in [cells.headers[name] for name in (value, "species") if name in cells] + cells.unused():
-            column = cells.raw.cells[header.position]
-            is_marked |= each_distinct(column, lambda text: mark in marks_of(text) | {text.strip("()")}).to_numpy(bool)
-        cause = f"has a note, in line {line.number}, that speaks of a limit; write it as <1e12"
-        cells.note(value, is_marked & is_value, cause)
-        return
-    # Among the rows, a line heads those down to the next such line. Anywhere else it speaks of all.
-    rows = cells.index.to_numpy()
-    section = (rows > line.number) & (rows < (following.number if following else np.inf))
-    scope = section if section.any() and (rows < line.number).any() else np.ones(len(rows), bool)
-    if is_value[scope].all() or (is_value.any() and re.search(_TYPEFACE, line.text.lower())):
-        raise ValueError(
-            f"Line {line.number}, {quote(line.text)}, speaks of limits that the rows do not mark. "
-            "Write them as <1e12. If there are none, pass columns={'limit': None}."
-        )
+    names = [name for name in (value, "species", *PLACE_COLUMNS) if name in cells]
+    is_on_header = mark in marks_of(cells.headers[value].text)
+    is_marked = np.full(len(sides), is_on_header and not _are_shown(line, sides, cells.raw))
+    for header in [*(cells.headers[name] for name in names), *cells.unused()]:
+        column = cells.raw.cells[header.position]
+        is_marked |= each_distinct(column, lambda text: mark in marks_of(text) | {text.strip("()")}).to_numpy(bool)
+    cause = f"has a note, in line {line.number}, that speaks of a limit; write it as <1e12 or >1e12"
+    cells.note(value, is_marked & (sides == DETECTION), cause)

@@ -16,8 +16,8 @@ _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SYMBOLS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"\\cdots", "..."), (r"\\textsuperscript", "^"),
-        (r"[−–—]", "-"), (r"\+/?-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
+        (r"\\?cdots", "..."), (r"\\textsuperscript", "^"),
+        (r"[−–—]", "-"), (r"\+/?-|\+or-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
         (r"[≤≲⩽]|<=|<~|\\(?:lesssim|lsim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
         (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|gsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),
         (r"\\(?:simeq|sim|approx)|[∼≈≃]", "~"),
@@ -30,7 +30,7 @@ _SYMBOLS = [
 # A mark from a LaTeX command is written ^{#2}, so that it cannot be taken for a power.
 _MARKS = re.compile(
     r"\$?\^\{?(?:\\(?:rm|mathrm|it) ?)?\{?\(?"
-    r"(?P<letters>#[^{}]*|[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|[*†‡])\)?\}?\}?\$?(?![\w\\}])"
+    r"(?P<letters>#[^{}]*|[a-z](?:, ?[a-z])*|\\d?dag(?:ger)?|\\star|\\ast|[*†‡])\)?\}?\}?\$?(?![\w\\}])"
     r"|(?P<signs>[†‡§ᵃᵇᶜᵈᵉᶠᵍ]+)"
 )
 _FIXED = re.compile(r"\s*(?:\((?:fixed|fix|f|assumed|\$?\d ?\$?(?:σ|\\?sigma)\$?)\)|fixed|\*)$", re.IGNORECASE)
@@ -47,7 +47,7 @@ def _power(name: str) -> str:
 _NUMBER = re.compile(
     rf"(?P<side>[<>])?[~=]?(?P<open>\()?(?P<value>[+-]?{_DECIMAL}){_power('own_power')}"
     rf"(?:±(?P<error>{_DECIMAL})|\^?\+(?P<plus>{_DECIMAL})[_/]?-(?P<minus>{_DECIMAL}))?"
-    rf"(?(open)\))(?:\((?P<brackets>[+-]?{_DECIMAL})\))?{_power('last_power')}"
+    rf"(?(open)\))(?:\(±?(?P<brackets>[+-]?{_DECIMAL})\))?{_power('last_power')}"
 )
 _RANGE = re.compile(
     rf"~?(?P<open>\()?(?P<low>-?{_DECIMAL}){_power('low_power')}(?:-{{1,2}}|to)(?P<high>-?{_DECIMAL})"
@@ -90,6 +90,11 @@ def marks_of(text: str) -> set[str]:
     letters = [mark.strip("# ") for one in _MARKS.finditer(text) for mark in (one["letters"] or "").split(",")]
     signs = unicodedata.normalize("NFKC", "".join(one["signs"] or "" for one in _MARKS.finditer(text)))
     return {*letters, *signs, *("*" if text.endswith("*") else "")} - {""}
+
+
+def with_marks(text: str, marks: Iterable[str]) -> str:
+    """Add footnote marks to a cell."""
+    return text + "".join(f"^{{#{mark}}}" for mark in marks)
 
 
 def is_number(cell: str) -> bool:
@@ -164,7 +169,7 @@ def _number(match: re.Match[str], parentheses: str | None) -> Number:
     own_power, last_power, brackets = match["own_power"], match["last_power"], match["brackets"]
     errors = [float(match[name]) for name in ("error", "plus", "minus") if match[name]]
     if brackets:
-        is_error = "." in brackets or bool(own_power or last_power)
+        is_error = "." in brackets or "(±" in match[0] or bool(own_power or last_power)
         reading = "error" if is_error else "exponent" if errors or brackets[0] in "+-" else parentheses
         if reading is None:
             raise NumberError("may hold an exponent or an error in brackets; set parentheses='exponent' or 'error'")

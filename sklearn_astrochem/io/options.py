@@ -32,3 +32,7 @@ class Options:
         check_option("parentheses", self.parentheses, [None, "exponent", "error"])
         check_option("wide", self.wide, [None, "source", "environment"])
         check_option("parts", self.parts, ["sum", "keep"])
+
+    def offered(self, headers: Sequence[str]) -> dict[int, str]:
+        """Return by position the headers that the user has neither named nor ignored."""
+        return {at: text for at, text in enumerate(headers) if text not in (*self.ignore, *self.columns.values())}

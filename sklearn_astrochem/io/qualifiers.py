@@ -7,9 +7,9 @@ import pandas as pd
 
 from sklearn_astrochem._tables import quote
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
-from sklearn_astrochem.io.headers import Header
+from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, OF_A_LINE, PLACE_COLUMNS, Header
 from sklearn_astrochem.io.notes import LIMIT_WORDS
-from sklearn_astrochem.io.numbers import MISSING, plain
+from sklearn_astrochem.io.numbers import MISSING, is_number, plain
 from sklearn_astrochem.io.states import VIBRATION, is_understood
 from sklearn_astrochem.table.columns import DENSITY, LOG
 
@@ -45,8 +45,13 @@ _STATUS = r".*(?:status|result|outcome)"
 _CODE = r"[a-z]{0,2}|[01?+✓✗-]|yes|true|false"
 _OTHER_CODES = (
     r".*(?:ref|note|comment|band|telescope|method|qual|blend|cat|database|flag|state|spin|sym|conformer|fix"
-    r"|fit|model|remark|paper|author|instrument|receiver|survey|setup|epoch|date|beam|name|group|family|transition|line).*|f|ra|dec"
+    r"|fit|model|remark|paper|author|instrument|receiver|survey|setup|epoch|date|beam|name|group|family|transition|line).*"
+    rf"|f|ra|dec?|cloud|field|outflow|jet|binary|multiple|{OF_A_LINE}"
 )
+_YOUNG_STAR_CLASS = r"(?:class ?)?(?:0|i{1,3}|flat|0/i|i/ii)"
+_NUMBERS_A_PLACE = "id|no|index|core|clump|peak|pos"
+# In a table of several places, at least this share of the rows repeat a molecule.
+_LEAST_REPEATS = 0.25
 _PARTS = ({"a", "e"}, {"o", "p"})
 
 
@@ -55,6 +60,7 @@ def refuse_qualifiers(cells: ColumnParser, frame: pd.DataFrame, is_value: np.nda
     for header in cells.unused():
         if header not in cells.ignored:
             _check_column(cells, header, frame, is_value)
+            _check_for_places(cells, header, frame)
     if "species" in cells:
         labels = frame["species"].fillna("")
         says_limit = each_distinct(labels, lambda text: bool(re.search(LIMIT_WORDS, text.lower())))
@@ -86,16 +92,41 @@ def _check_column(cells: ColumnParser, header: Header, frame: pd.DataFrame, is_v
         )
     codes = {plain(cell): cell for cell in written[is_value].unique()}
     # Any two rows have two values, so words count as codes only where they repeat.
-    is_repeated = not is_numeric and is_value.sum() > len(codes)
+    is_repeated = not is_numeric and is_value.sum() > len(codes) and not all(map(is_number, codes))
     is_coded = header.matches(_STATUS) or is_repeated or all(re.fullmatch(_CODE, code) for code in codes)
     is_split = len(codes) == 2 or (len(codes) > 2 and header.matches(_STATUS))
-    is_doubtful = (is_split and is_coded and not header.matches(_OTHER_CODES)) or {"d", "n"} <= codes.keys()
+    is_class = header.matches(".*class|stage") and all(re.fullmatch(_YOUNG_STAR_CLASS, code) for code in codes)
+    is_doubtful = (is_split and is_coded and not (is_class or header.matches(_OTHER_CODES))) or {
+        "d",
+        "n",
+    } <= codes.keys()
     if is_doubtful and "limit" not in cells.options.columns:
         raise _doubt(header, written, list(codes.values())[1], "splits the rows, so it may mark limits")
     if "vibrational_state" not in {*frame, *cells.options.columns} and not is_numeric:
         for cell in written.unique():
             if any(map(int, re.findall(VIBRATION, cell[:80]))) and not re.search(r"=\s*\d+\.\d|km", cell):
                 raise _doubt(header, written, cell, "seems to name vibrational states, which are read from labels")
+
+
+def _check_for_places(cells: ColumnParser, header: Header, frame: pd.DataFrame) -> None:
+    """Refuse a column of names that alone tells apart the rows of one molecule, which would else be one source's."""
+    written = cells.raw.cells[header.position]
+    is_of_names = header.matches(_NUMBERS_A_PLACE) or not any(map(is_number, written.unique()[:100]))
+    if not is_of_names or (header.matches(_OTHER_CODES) and not header.matches(".*name|cloud|field")):
+        return
+    keys = frame.filter([*MOLECULE_COLUMNS, *PLACE_COLUMNS, "vibrational_state"]).astype(str)
+    is_repeat = keys.duplicated().to_numpy()
+    if not is_repeat.any() or keys.assign(place=written.to_numpy()).duplicated().any():
+        return
+    is_one_molecule = (
+        any(name in cells for name in PLACE_COLUMNS) and len(keys.filter(MOLECULE_COLUMNS).value_counts()) == 1
+    )
+    if is_one_molecule or (written.duplicated().any() and is_repeat.mean() > _LEAST_REPEATS):
+        wanted = "environment" if "source" in cells else "source"
+        raise ValueError(
+            f"The column {header.text!r} tells apart rows of one molecule, such as row {written.index[is_repeat][0]}. "
+            f"If it names places, pass columns={{{wanted!r}: {header.text!r}}}, and otherwise ignore={header.text!r}."
+        )
 
 
 def _doubt(header: Header, written: pd.Series, cell: str, meaning: str) -> ValueError:

@@ -6,6 +6,7 @@ import pandas as pd
 from rdkit import Chem
 
 LIMIT_HEADING = "heading that makes its rows limits"
+FURTHER_LINE = "a further spectral line of the row above"
 # The header of the column in which such headings mark their rows.
 HEADING_LIMITS = "limit (from the headings)"
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sklearn_astrochem._tables import Array, quote
-from sklearn_astrochem.io.cells import ColumnParser
-from sklearn_astrochem.io.headers import ABUNDANCE, LINEAR, find_headers, unit_factor
+from sklearn_astrochem.io.cells import ColumnParser, each_distinct
+from sklearn_astrochem.io.headers import ABUNDANCE, LINEAR, find_headers, label_key, unit_factor
 from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.sites import place_key
 
@@ -19,7 +19,7 @@ _MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*[)\]]?")  # as in N
 
 def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) -> Array:
     """Return log10 of each row's reference: as given, or from that molecule's own row, whose log10 is in `known`."""
-    given, header = cells.options.reference, cells.headers[ABUNDANCE]
+    given, header = cells.reference, cells.headers[ABUNDANCE]
     sources, environments = (list(map(place_key, text_column(frame, name))) for name in ("source", "environment"))
     if isinstance(given, str):
         cells.headers["reference"] = column = find_headers(cells.all_headers, given)[0]
@@ -35,7 +35,7 @@ def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) ->
     elif given is not None:
         logs = np.full(len(frame), _log(given))
     else:
-        labels = pd.Series(text_column(frame, "species")).str.lower().str.replace(r"\W|_|\\ce", "", regex=True)
+        labels = each_distinct(pd.Series(text_column(frame, "species")), label_key)
         wanted = header.denominator or "h2"
         is_reference = (labels == wanted) | ((text_column(frame, "smiles") == "[H][H]") & (wanted == "h2"))
         by_site = pd.Series(known).where(is_reference).groupby([sources, environments])

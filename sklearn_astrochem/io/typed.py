@@ -1,6 +1,7 @@
 """Tables that know their own columns: frames, and what astropy reads."""
 
 import io
+import re
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from sklearn_astrochem.io.headers import VALUE_COLUMNS, standard_name
+from sklearn_astrochem.io.numbers import with_marks
 from sklearn_astrochem.io.raw import RawTable, Skipped, as_text
 
 Table = TypeVar("Table")
@@ -17,6 +18,8 @@ _FORMATS = {
     ".ecsv": "ascii.ecsv", ".mrt": "ascii.mrt", ".cds": "ascii.cds", ".ipac": "ascii.ipac",
     ".vot": "votable", ".votable": "votable", ".xml": "votable", ".fits": "fits", ".fit": "fits",
 }  # fmt: skip
+CDS_FORMATS = ("ascii.mrt", "ascii.cds")
+_CDS_NOTE = re.compile(r"^Note \(G?\d+\):.*(?:\n +\S.*)*", re.MULTILINE)
 _OUR_UNITS = ("cm-2", "K", "km/s", "")
 
 
@@ -33,20 +36,22 @@ def from_frame(frame: pd.DataFrame, names: Sequence[str] | None) -> RawTable:
 
 def from_astropy(table: Any, names: Sequence[str] | None) -> RawTable:
     """Take a table's cells, converted to our units where astropy can. A masked cell is empty."""
-    headers, columns = [], {}
+    headers, columns, notes = [], {}, []
     for position, name in enumerate(table.colnames):
         values, unit = _converted(table[name])
         is_masked = np.ma.getmaskarray(table[name]) if np.ndim(values) == 1 else False
-        headers.append(f"{name} ({unit})" if unit else name)
         columns[position] = pd.Series(values.tolist(), dtype=object).mask(np.broadcast_to(is_masked, len(values)))
-    described = [(name, getattr(table[name].info, "description", None) or "") for name in table.colnames]
-    # What describes a column of flags is no note on the values.
-    notes = [
-        Skipped(0, f"{name}: {words}", "description")
-        for name, words in described
-        if standard_name(name) in VALUE_COLUMNS and "limit" in words.lower()
-    ]
+        words = getattr(table[name].info, "description", None) or ""
+        # The description of a column of figures is a footnote to its header.
+        marks = [f"column{position + 1}"] if values.dtype.kind == "f" and "limit" in words.lower() else []
+        headers.append(with_marks(f"{name} ({unit})" if unit else name, marks))
+        notes += [Skipped(0, f"^{mark} {words}", "description") for mark in marks]
     return from_frame(pd.DataFrame(columns), names or headers)._replace(skipped=tuple(notes))
+
+
+def notes_of_cds(text: str) -> list[Skipped]:
+    """Return the notes of a machine-readable table, which astropy passes over."""
+    return [Skipped(0, " ".join(note.split()), "note") for note in _CDS_NOTE.findall(text)]
 
 
 def _converted(column: Any) -> tuple[np.ndarray, str]:

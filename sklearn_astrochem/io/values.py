@@ -10,7 +10,7 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.catalogue.comparing import either_way, proves_smiles
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.density import read_density
-from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, VALUE_COLUMNS, unit_factor
+from sklearn_astrochem.io.headers import MOLECULE_COLUMNS, PLACE_COLUMNS, VALUE_COLUMNS, unit_factor
 from sklearn_astrochem.io.notes import refuse_notes
 from sklearn_astrochem.io.numbers import MISSING, plain, without_marks
 from sklearn_astrochem.io.qualifiers import refuse_qualifiers
@@ -27,8 +27,8 @@ _CITATION = re.compile(
     r"|(?i:^this (?:work|paper|study)$)|\\cite|^(?:19|20)\d\d[A-Za-z&]+\.\."
 )
 _DITTO = ("idem", "id.", "ditto", "do.", "same", '"', "''", "〃", "”", "″")
+_TEXT_COLUMNS = ("species", "smiles", "selfies", *PLACE_COLUMNS, "kind")
 _BOTH_PARTS = re.compile(r"[\s,_-]+\(?(?:A ?\+ ?E|E ?\+ ?A|o ?\+ ?p|ortho ?\+ ?para)\)?$")
-_PLACES = ("source", "environment")
 
 
 def standard_columns(cells: ColumnParser) -> pd.DataFrame:
@@ -38,7 +38,7 @@ def standard_columns(cells: ColumnParser) -> pd.DataFrame:
             f"The table has no column of labels or structures, such as species or smiles, only {cells.raw.headers}."
         )
     _settle_doubtful_headers(cells)
-    texts = {name: _text(cells, name) for name in ("species", "smiles", "selfies", *_PLACES, "kind") if name in cells}
+    texts = {name: _text(cells, name) for name in _TEXT_COLUMNS if name in cells}
     _check_places(cells, texts)
     values: dict[str, object] = {name: column.replace("", None) for name, column in texts.items()}
     if "smiles" not in cells and "selfies" not in cells:
@@ -58,9 +58,9 @@ def standard_columns(cells: ColumnParser) -> pd.DataFrame:
             frame["vibrational_state"] = np.where(quanta > 0, np.where(stated > 0, stated, quanta), stated)
     density = read_density(cells, frame, is_hydrogen(frame)) if any(name in cells for name in VALUE_COLUMNS) else {}
     if density:
-        is_value = limits_in(frame.assign(**density)) == DETECTION
-        refuse_qualifiers(cells, frame, is_value)
-        refuse_notes(cells, is_value)
+        sides = limits_in(frame.assign(**density))
+        refuse_qualifiers(cells, frame, sides == DETECTION)
+        refuse_notes(cells, sides)
     others = {}
     for header in cells.unused():
         is_reserved = header.text.lower() in (*COLUMNS, TARGET) or is_limit_header(header.name)
@@ -86,7 +86,10 @@ def _settle_doubtful_headers(cells: ColumnParser) -> None:
             raise ValueError(
                 "The source column seems to cite papers, not to name clouds. If so, pass columns={'source': None}."
             )
-    if "kind" in guessed and not any(name in cells for name in _PLACES) and len(set(cells["kind"]) - {""}) > 1:
+    cores = [header for header in cells.unused() if header.matches("core|clump") and header not in cells.ignored]
+    if cores and "source" in cells and "environment" not in {*cells.headers, *cells.options.columns}:
+        cells.headers["environment"] = cores[0]
+    if "kind" in guessed and not any(name in cells for name in PLACE_COLUMNS) and len(set(cells["kind"]) - {""}) > 1:
         del cells.headers["kind"]  # One source is of one kind, so these are kinds of molecule or of measurement.
     if (v := guessed.get("v_lsr")) and v.name == "v" and not v.unit:
         written = {text.removesuffix(".0") for text in cells["v_lsr"].unique()} - MISSING
@@ -111,7 +114,7 @@ def _text(cells: ColumnParser, name: str) -> pd.Series:
     is_ditto = texts.str.lower().isin(_DITTO) if len(texts) else np.zeros(0, bool)
     if name == "species":
         texts = each_distinct(texts, lambda text: _BOTH_PARTS.sub("", text))
-    if name in _PLACES:
+    if name in PLACE_COLUMNS:
         texts = texts.mask(texts.isin(["-", "--", "–", "—", "...", "\\nodata"]), "")
     if not is_ditto.any():
         return texts

@@ -83,7 +83,7 @@ COLUMNS = {
         Role.MOLECULE,
         ["species", "(?:chemical|molecular)?formulae?", "molecules?|mol", "label", "(?:molecule|species)?name"],
     ),
-    "source": Column(Role.PLACE, ["source(?:name)?|object|target|cloud"]),
+    "source": Column(Role.PLACE, ["(?:source|object|target|protostar|yso)(?:name|id)?", "cloud"]),
     "environment": Column(Role.PLACE, ["environment|env", "region", "(?:spatial)?component|position|location"]),
     "kind": Column(Role.SOURCE, ["kind|(?:source|object)(?:kind|type)|kindofsource"]),
     "source_size": Column(
