@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sklearn_astrochem.atlas.assumptions import KINDS
 from sklearn_astrochem.catalogue.entries import split_list
@@ -15,9 +16,11 @@ from sklearn_astrochem.table.sites import place_key
 
 PATH = Path(__file__).with_name("sources.csv")
 # A table is a copy if most of its values agree to their rounding, in dex. With enough rows, some added noise is allowed
-# too.
-_ROUNDING, _NOISE, _MOST = 0.051, 0.3, 0.75
-_LEAST_ROUNDED, _LEAST_NOISY, _LEAST_EXACT = 3, 6, 10
+# too: under another name, only less than two independent surveys differ by.
+_ROUNDING, _NOISE, _SLIGHT_NOISE, _MOST = 0.051, 0.3, 0.15, 0.75
+_LEAST_ROUNDED, _LEAST_NOISY, _LEAST_EXACT, _LEAST_SLIGHTLY_NOISY = 3, 6, 10, 20
+# It holds a copy, whatever else it has, if this share of the species in common agree to within so many dex.
+_COPIED_SHARE, _IDENTICAL, _LEAST_IDENTICAL = 0.3, 0.003, 4
 
 
 class PublishedSurvey(NamedTuple):
@@ -61,6 +64,13 @@ def source_named(name: str, sources: Iterable[str]) -> str:
     return next((one for one in sources if key in map(spelling_key, [one, *split_list(aliases.get(one, ""))])), "")
 
 
+def rows_by_source(names: NDArray[np.object_], sources: Iterable[str]) -> dict[str, NDArray[np.intp]]:
+    """Group rows by which of some sources each names. Those that name none come under an empty string."""
+    sources, (codes, distinct) = list(sources), pd.factorize(names)
+    named = np.array([name and source_named(name, sources) for name in distinct], object)[codes]
+    return {source: np.flatnonzero(named == source) for source in dict.fromkeys(named)}
+
+
 def kind_named(name: str, kinds: Iterable[str] = ()) -> str:
     """Return the usual spelling of a kind of source, or the name itself if that kind is new."""
     spellings = {one: one for one in kinds} | {one: kind for kind in KINDS for one in (kind, *KINDS[kind].aliases)}
@@ -68,11 +78,26 @@ def kind_named(name: str, kinds: Iterable[str] = ()) -> str:
 
 
 def copied_sources(published: pd.DataFrame, own: pd.DataFrame, *, is_named: bool) -> list[str]:
-    """Name the atlas sources of which most of one of a table's sources is a copy.
+    """Name the atlas sources of which one of a table's sources is a copy, or holds one.
 
     Both frames have ``source``, ``species`` and ``value``, and the atlas's has ``environment``. A source that
-    has a name of its own counts as a copy only on many rows that agree exactly.
+    has a name of its own counts as a copy only on many rows that agree closely.
     """
+    return list(dict.fromkeys([*_copied_whole(published, own, is_named), *_copied_in_part(published, own, is_named)]))
+
+
+def _copied_in_part(published: pd.DataFrame, own: pd.DataFrame, is_named: bool) -> list[str]:
+    """Find very figures of the atlas among a source's, which may be several sources that have lost their names."""
+    pairs = own.drop_duplicates().merge(published, on="species", suffixes=("", "_published"))
+    is_same = (pairs["value"] - pairs["value_published"]).abs() <= _IDENTICAL
+    by_species = is_same.groupby([pairs["source_published"], pairs["source"], pairs["species"]]).any()
+    found = by_species.groupby(level=[0, 1]).agg(["sum", "mean"])
+    is_copy = (found["sum"] >= (_LEAST_EXACT if is_named else _LEAST_IDENTICAL)) & (found["mean"] >= _COPIED_SHARE)
+    return found[is_copy].index.unique(0).tolist()
+
+
+def _copied_whole(published: pd.DataFrame, own: pd.DataFrame, is_named: bool) -> list[str]:
+    """Find the sources that give most of a source's values, perhaps rounded, shifted, rescaled or with noise."""
     own = own.drop_duplicates(["source", "species"])
     pairs = own.assign(count=own.groupby("source")["value"].transform("size"))
     pairs = pairs.merge(
@@ -101,6 +126,7 @@ def copied_sources(published: pd.DataFrame, own: pd.DataFrame, *, is_named: bool
         is_kept = (rescaled - theirs).abs() <= apart(rescaled)
     is_rounded, is_shifted, is_rescaled = (apart(one) <= _ROUNDING for one in (ours, shifted, rescaled))
     is_copy = (size >= _LEAST_EXACT) & (is_shifted | is_rescaled)
+    is_copy |= (size >= _LEAST_SLIGHTLY_NOISY) & (np.minimum(apart(shifted), apart(rescaled)) <= _SLIGHT_NOISE)
     if not is_named:
         is_copy |= is_rounded | ((size >= _LEAST_NOISY) & (is_shifted | (apart(ours) <= _NOISE)))
     return pairs["source_published"][is_copy].unique().tolist()

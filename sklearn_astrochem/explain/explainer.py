@@ -286,6 +286,10 @@ class ExmolExplainer(RegressorMixin, TransformerMixin, TableWrapper):
         Explanation
         """
         check_is_fitted(self)
+        if np.ndim(molecule):
+            raise ValueError(
+                "Give one molecule, with its conditions as keywords: explain('CO', 'Hot Core', t_rot=100)."
+            )
         if not self._has_table:
             whole = self._behind(pipeline, molecule, notation, {"environment": environment, **conditions})
             return whole.explain(molecule, environment, candidates=candidates, notation=notation, **conditions)

@@ -1,6 +1,6 @@
 """What other sources hold, as features for any regressor."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,10 +15,11 @@ from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.assumptions import NEW_KIND
 from sklearn_astrochem.atlas.chemistry import Chemistry
 from sklearn_astrochem.atlas.dilution import check_isotope_ratios
-from sklearn_astrochem.atlas.identity import source_named
+from sklearn_astrochem.atlas.identity import rows_by_source, source_named
 from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.atlas.prior import fit_atlas
 from sklearn_astrochem.atlas.store import as_atlas, record_of
+from sklearn_astrochem.molecules import Molecules
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.inventory import Inventory
 
@@ -34,8 +35,8 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
     such as ``atlas_hot_core``. They are the posterior of the atlas's Gaussian processes (Rasmussen & Williams 2006).
 
     An atlas source is hidden if the training table's ``source`` column names it, also when this is inside the embedder
-    of a PhysicalFeatureUnion, or if `y` repeats its figures. To hide one yourself, pass
-    ``prior=load_atlas(exclude=[...])``.
+    of a PhysicalFeatureUnion, or if `y` repeats its figures. A row that names another is transformed without that
+    one. To hide one yourself, pass ``prior=load_atlas(exclude=[...])``.
 
     Parameters
     ----------
@@ -102,12 +103,20 @@ class AtlasFeatures(TransformerMixin, TableEstimator):
         return self
 
     def transform(self, X: Any) -> Array:
-        """Return a row of features for each row of `X`. Only its molecule counts."""
-        molecules, atlas = self._query_table(X, errors=self.errors).molecules, as_atlas(self._prior)
-        fit, chances = fit_atlas(atlas.without_rows(self.left_out_)), np.array(list(self.kind_chances_.values()))
+        """Return a row of features for each row of `X`. Only its molecule counts, and any source that it names."""
+        table, good = self._query_table(X, errors=self.errors).readable()
+        features = np.full((len(good), len(self.get_feature_names_out())), np.nan)
+        by_source = rows_by_source(self.sites_.new_sources(table.frame), as_atlas(self._prior).sources)
+        for source, rows in by_source.items():
+            features[np.flatnonzero(good)[rows]] = self._features(table.molecules.take(rows), [*self.left_out_, source])
+        return features
+
+    def _features(self, molecules: Molecules, hidden: list[str]) -> Array:
+        atlas = as_atlas(self._prior)
+        fit, chances = fit_atlas(atlas.without_rows(hidden)), np.array(list(self.kind_chances_.values()))
         prior, learned = fit.prior, fit.learned(chances)
         features = np.empty((len(molecules.species), len(self.get_feature_names_out())))
-        for batch in gen_batches(len(features), _BATCH) if len(features) else []:
+        for batch in gen_batches(len(features), _BATCH):
             chemistry = Chemistry.of(
                 molecules.species[batch], record_of(atlas), prior.constants.centres, self._isotope_ratios
             )
@@ -140,11 +149,28 @@ def atlas_features_in(model: Any) -> list[AtlasFeatures]:
     return [part for part in parts if isinstance(part, AtlasFeatures)]
 
 
-def describe_table(embedder: Any, known: Inventory) -> None:
-    """Tell the AtlasFeatures in an unfitted embedder, which will be shown only SMILES, a table's sources and kind."""
+def atlas_sources_in(embedder: Any) -> list[str]:
+    """Return the sources of the atlases that an embedder uses."""
+    return [source for part in atlas_features_in(embedder) for source in as_atlas(part.prior).sources]
+
+
+def record_hidden(embedder: Any, sources: Iterable[str]) -> None:
+    """Add some atlas sources to those that the AtlasFeatures in a fitted embedder leave out."""
+    for part in atlas_features_in(embedder):
+        if hasattr(part, "left_out_"):
+            part.left_out_ = list(dict.fromkeys([*sources, *part.left_out_]))
+
+
+def describe_table(embedder: Any, known: Inventory) -> list[str]:
+    """Tell the AtlasFeatures in an unfitted embedder, which will be shown only SMILES, a table's sources and kind.
+
+    Return the atlas sources that this hides.
+    """
+    sources = atlas_sources_in(embedder)
+    hidden = [source for name in known.sites.sources if (source := source_named(name, sources))]
     for part in atlas_features_in(embedder):
         atlas = as_atlas(part.prior)
-        if hidden := [source for name in known.sites.sources if (source := source_named(name, atlas.sources))]:
+        if hidden:
             part.set_params(prior=atlas.without_rows(hidden))
         kinds = {
             *known.kinds,
@@ -152,3 +178,4 @@ def describe_table(embedder: Any, known: Inventory) -> None:
         }
         if part.kind is None and len(kinds := kinds - {""}) == 1:
             part.set_params(kind=kinds.pop())
+    return hidden

@@ -1,6 +1,7 @@
 """Holding any molecule transformer inside our estimators."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from sklearn_astrochem._tables import Array
-from sklearn_astrochem.features.atlas import atlas_features_in, describe_table
+from sklearn_astrochem.atlas.identity import rows_by_source
+from sklearn_astrochem.features.atlas import atlas_features_in, atlas_sources_in, describe_table, record_hidden
 from sklearn_astrochem.molecules import Molecules, Species
 from sklearn_astrochem.molecules.spelling import to_smiles
 from sklearn_astrochem.table.base import MoleculeEstimator
@@ -29,8 +31,9 @@ def fitted_embedder(embedder: Any, known: Inventory, y: Any = None) -> Any:
     embedder = clone(embedder)
     if isinstance(embedder, MoleculeEstimator):
         embedder.set_params(notation=None)
-    describe_table(embedder, known)
+    hidden = describe_table(embedder, known)
     embedder.fit(smiles_series(known.smiles), y)
+    record_hidden(embedder, hidden)
     return embedder
 
 
@@ -46,6 +49,20 @@ def embed_rows(embedder: Any, molecules: Molecules) -> tuple[Array, NDArray[np.i
     # Another embedder may depend on spelling, so each row gets the vector of its own.
     codes, smiles = pd.factorize(smiles_series(molecules.row_smiles()))
     return _transform(embedder, smiles), codes
+
+
+def embed_table(
+    embedder: Any, molecules: Molecules, new_sources: NDArray[np.object_]
+) -> tuple[Array, NDArray[np.intp]]:
+    """Do as `embed_rows`, but embed the rows of a new source without what the embedder's atlas has of that source."""
+    vectors, codes = embed_rows(embedder, molecules)
+    for source, rows in rows_by_source(new_sources, atlas_sources_in(embedder)).items():
+        if source:
+            record_hidden(blind := deepcopy(embedder), [source])
+            own, own_codes = embed_rows(blind, molecules.take(rows))
+            codes = codes.copy()
+            vectors, codes[rows] = np.vstack([vectors, own]), len(vectors) + own_codes
+    return vectors, codes
 
 
 @dataclass(frozen=True)

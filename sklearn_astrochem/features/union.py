@@ -15,7 +15,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_astrochem._tables import Array, as_numbers, check_option
-from sklearn_astrochem.features.embedding import embed_rows, fitted_embedder
+from sklearn_astrochem.features.embedding import embed_rows, embed_table, fitted_embedder
 from sklearn_astrochem.features.imputer import ConditionImputer
 from sklearn_astrochem.table.base import TableEstimator, all_or_nothing
 from sklearn_astrochem.table.checked import CheckedTable, text_column
@@ -145,7 +145,8 @@ class PhysicalFeatureUnion(TransformerMixin, TableEstimator):
         table, good = self._query_table(X, **self._reading()).readable()
         features = np.full((len(good), len(self.get_feature_names_out())), np.nan)
         if len(table):
-            physical, (vectors, codes) = self._physical(table), embed_rows(self.embedder_, table.molecules)
+            physical = self._physical(table)
+            vectors, codes = embed_table(self.embedder_, table.molecules, self.sites_.new_sources(table.frame))
             rows, vectors = np.flatnonzero(good), vectors.clip(*self._bounds)
             with config_context(transform_output="default"):
                 for batch in gen_batches(len(table), _BATCH_ROWS):

@@ -152,9 +152,11 @@ class RatioDisplay(Display):
             entries.append((ax.plot([], [], ls="", **style)[0], names[label]))
         if (ratios["status"] == PREDICTED).any():
             entries.append((ax.plot([], [], "o", color=GREY, mfc="white")[0], PREDICTED))
+        if (typical["status"] == MEASURED).any():
+            entries.append((ax.plot([], [], color=GREY, lw=0.8)[0], "typical"))
         if len(places) > len(sample.places):
             ax.axvline(len(sample.places) - 0.5, color=GREY, lw=0.8)
-        legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=5, frameon=False)
+        legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False)
         _name_places(ax.xaxis, places, len(sample.places), rotation=90)
         ax.set_ylabel(f"log₁₀ of the ratio to {names[reference]}")
         return self

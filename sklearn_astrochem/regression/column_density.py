@@ -1,6 +1,8 @@
 """The recommended model: the user's table as one more part of the atlas's hierarchy of Gaussian processes."""
 
+import operator
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_astrochem._parallel import map_parts
 from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.atlas.dilution import check_isotope_ratios
+from sklearn_astrochem.atlas.identity import rows_by_source
 from sklearn_astrochem.atlas.kernel import Positions
 from sklearn_astrochem.atlas.placement import Placement
 from sklearn_astrochem.features.embedding import FamilyEmbedder, fitted_embedder
@@ -139,13 +142,14 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
 
     def _derive(self) -> None:
         """Condition on the table. A saved model does so again on loading, with the sizes that were tuned."""
+        self._model = self._conditioned(self._prior)
+        self.survey_, self._sizes = self._model.survey, self._model.sizes
+
+    def _conditioned(self, prior: Any) -> TableModel:
         known, embedder = self.inventory_, None if self.embedder_ is None else FamilyEmbedder(self.embedder_)
-        placement = Placement.fit(self._prior, known, self._isotope_ratios)
-        self.survey_ = Survey.fit(self._survey, known, placement)
-        self._model = TableModel(
-            self.survey_, InputEncoder(known, placement, embedder, self._isotope_ratios), self._sizes
-        )
-        self._sizes = self._model.sizes
+        placement = Placement.fit(prior, known, self._isotope_ratios)
+        encoder = InputEncoder(known, placement, embedder, self._isotope_ratios)
+        return TableModel(Survey.fit(self._survey, known, placement), encoder, self._sizes)
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """Predict log10 column densities, and with them their standard deviations or their covariance.
@@ -168,8 +172,9 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table = self._query_table(X, n_jobs=self.n_jobs)
         parts, found = self._parts(table), np.empty((6, len(table)))
         work = len(table.molecules.species) + len(table) // _ROWS_TO_A_MOLECULE
-        predicted = map_parts(self._model.predict, map(table.take, parts), n_molecules=work, n_jobs=self.n_jobs)
-        for rows, part in zip(parts, predicted, strict=True):
+        jobs = (partial(model.predict, table.take(rows)) for model, rows in parts)
+        predicted = map_parts(operator.call, jobs, n_molecules=work, n_jobs=self.n_jobs)
+        for (_, rows), part in zip(parts, predicted, strict=True):
             found[:, rows] = part
         mean, std, apart, *bound = found
         return Forecast.of(mean, std, Bound(*bound), apart)
@@ -216,8 +221,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table = self._query_table(X)
         forecast, centre = self.forecast(table), self._model.prior_means.mean()
         found = pd.concat(
-            inspection.parts_of(self._model.listed, self._model.inputs(table.take(rows)), centre).set_axis(rows)
-            for rows in self._parts(table)
+            inspection.parts_of(model.listed, model.inputs(table.take(rows)), centre).set_axis(rows)
+            for model, rows in self._parts(table)
         ).sort_index()
         return found.assign(survey=forecast.mean - found.sum(axis=1)).set_axis(table.frame.index)
 
@@ -240,8 +245,8 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         table, detected = self._query_table(X), self.inventory_.detected
         top = min(top, len(detected))
         best, found = np.empty((len(table), top), np.intp), np.empty((len(table), top))
-        for rows in self._parts(table):
-            weights = self._model.listed.row_weights(self._model.inputs(table.take(rows)).rows)
+        for model, rows in self._parts(table):
+            weights = model.listed.row_weights(model.inputs(table.take(rows)).rows)
             best[rows] = _largest(np.where(detected, weights, -np.inf) if signed else np.abs(weights), top)
             found[rows] = np.take_along_axis(weights, best[rows], axis=1)
         return best, found
@@ -307,12 +312,19 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
         scale = forecast.std / np.sqrt(joint.diagonal())
         return joint * np.outer(scale, scale)
 
-    def _parts(self, table: CheckedTable) -> list[Positions]:
-        """Check all of a query, then split it into parts that keep together a source's rows of one molecule."""
-        source = self.sites_.locate(table.frame, required=False)[1]
-        order = np.lexsort([table.molecules.codes, source])
-        size = min(_PART_ROWS, max(_LEAST_PART_ROWS, _PART_ENTRIES // len(self._model.known.values)))
-        return [order[start : start + size] for start in range(0, len(order), size)]
+    def _parts(self, table: CheckedTable) -> list[tuple[TableModel, Positions]]:
+        """Check all of a query, then split it into parts that keep together a source's rows of one molecule.
+
+        Each comes with its model. That of a new source which the atlas has is conditioned without the atlas's rows of
+        it, which would leak into a test that holds out whole sources.
+        """
+        source, atlas = self.sites_.locate(table.frame, required=False)[1], self.survey_.placement.atlas
+        size, parts = min(_PART_ROWS, max(_LEAST_PART_ROWS, _PART_ENTRIES // len(self._model.known.values))), []
+        for name, rows in rows_by_source(self.sites_.new_sources(table.frame), atlas.sources).items():
+            model = self._conditioned(atlas.without_rows([name])) if name else self._model
+            order = rows[np.lexsort([table.molecules.codes[rows], source[rows]])]
+            parts += [(model, order[start : start + size]) for start in range(0, len(order), size)]
+        return parts
 
     def _training_frame(self) -> pd.DataFrame:
         frame = self.inventory_.frame().assign(observed=self.inventory_.values)

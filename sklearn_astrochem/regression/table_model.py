@@ -54,10 +54,10 @@ class TableModel:
 
         self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)
         self.left_out = self.prior_means + self.listed.left_out_means, self.listed.left_out_variances
-        # In a source without detections, a low limit constrains the source's level, and does not mark an exceptional
-        # family.
-        with_detections = set(known.source[known.detected].tolist())
-        self.outliers = [one for one in outlying_families(self.listed) if one[0] in with_detections]
+        # A family is exceptional only beside others that its source has shown. Alone, it tells of the source's level.
+        detected = pd.Series(rows.chemistry.family[rows.molecule[own]])[known.detected]
+        families = detected.groupby(known.source[known.detected]).agg(set).to_dict()
+        self.outliers = [one for one in outlying_families(self.listed) if families.get(one[0], set()) - {one[1]}]
         rows = with_outliers(rows, self.outliers)
         if self.outliers:
             self.listed = Posterior.of(table_process(rows[own], evidence.take(own), is_sample), sizes)

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_astrochem._tables import Array
+from sklearn_astrochem._tables import Array, refuse_rows
 from sklearn_astrochem.atlas.assumptions import CALIBRATION
 from sklearn_astrochem.atlas.identity import source_named
 from sklearn_astrochem.atlas.store import as_atlas
@@ -64,8 +64,8 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
         raise ValueError("fill_gaps needs a ColumnDensityRegressor that is fitted to the table itself.")
     check_is_fitted(model)
     known = model.inventory_
-    columns = read_molecules(most_measured(known) if molecules is None else molecules)
-    columns, n_sites = columns.take(np.unique(columns.codes, return_index=True)[1]), len(known.sites.pairs)
+    own, n_sites = read_molecules(most_measured(known)), len(known.sites.pairs)
+    columns = own if molecules is None else _chosen(molecules, own)
     if not 0 < len(columns) * n_sites <= MAX_CELLS:
         raise ValueError(
             f"fill_gaps fills from 1 to {MAX_CELLS} cells, not {n_sites} rows of {len(columns)} molecules. "
@@ -76,7 +76,10 @@ def fill_gaps(model: Any, molecules: Any = None, *, atlas_sources: str | Sequenc
     notes = [f"{PER_COMPONENT} Each cell has the largest."] if known.has_components else []
     if known.is_excited.any():
         notes.append("The cells are of the ground state, so they leave out the vibrationally excited rows.")
-    return Sample(cells, _places(cells), published, notes, model)
+    # A place is summed up by the table's own molecules, whichever are shown.
+    own = own.take(np.arange(min(len(own), MAX_CELLS // n_sites)))
+    places = _places(cells if set(own.species) == set(columns.species) else _own_cells(model, own))
+    return Sample(cells, places, published, notes, model)
 
 
 def most_measured(known: Inventory) -> list[str]:
@@ -85,6 +88,16 @@ def most_measured(known: Inventory) -> list[str]:
     measured = rows[known.is_measured].groupby(level=0).agg({"site": "nunique", "value": "median"})
     species = rows.groupby(level=0)[["smiles"]].first().join(measured)
     return species.sort_values(["site", "value"], ascending=False, kind="stable")["smiles"].tolist()
+
+
+def _chosen(molecules: Any, own: Molecules) -> Molecules:
+    """Read each molecule once. Refuse the label of one of the table's `own`, if as SMILES it is none of them."""
+    chosen, labels = read_molecules(molecules), {label_and_name(one)[0] for one in own.species}
+    texts = chosen.row_smiles()
+    is_label = [text in labels and one not in own.species for text, one in zip(texts, chosen.per_row(), strict=True)]
+    advice = "is the label of one of the table's molecules, but the SMILES of another; see resolve_labels"
+    refuse_rows(np.array(is_label, bool), texts, "molecules takes SMILES.", advice)
+    return chosen.take(np.unique(chosen.codes, return_index=True)[1])
 
 
 def _own_cells(model: ColumnDensityRegressor, columns: Molecules) -> pd.DataFrame:

@@ -121,7 +121,8 @@ class Sample:
         return pd.DataFrame(typical.values(), pd.Index(typical, name="label"))
 
     def only(self, labels: Sequence[str]) -> "Sample":
-        """Return the sample with only some of its columns."""
+        """Return the sample with only some of its columns, named as for `ratios`."""
+        labels = list(map(self.label_of, labels))
         own, published = (one[one["label"].isin(labels)] for one in (self.cells, self.atlas_cells))
         return replace(self, cells=own.reset_index(drop=True), atlas_cells=published)
 

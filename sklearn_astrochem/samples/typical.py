@@ -12,6 +12,7 @@ from sklearn_astrochem.samples.status import MEASURED, STATUS_OF_SIDE
 from sklearn_astrochem.table.limits import DETECTION, LOWER, UPPER
 
 _LEAST_MEASURED = 3
+_SAME = 1e-6
 
 
 class Typical(NamedTuple):
@@ -29,7 +30,14 @@ def typical_value(values: Array, sides: NDArray[np.int_]) -> Typical:
     """Fit a normal distribution to values and limits by maximum likelihood, as in a Tobit model."""
     measured, limit_sides = values[sides == DETECTION], set(sides) - {DETECTION}
     counts = len(measured), len(values) - len(measured)
-    if len(measured) < _LEAST_MEASURED or np.ptp(measured) == 0:
+    if (
+        len(measured) >= _LEAST_MEASURED
+        and np.ptp(measured) < _SAME
+        and (sides * (measured[0] - values) > -_SAME).all()
+    ):
+        # Rounded figures may all be the same, and then show no scatter.
+        return Typical(MEASURED, float(measured[0]), np.nan, np.nan, *counts)
+    if len(measured) < _LEAST_MEASURED:
         if not len(values) or len(limit_sides) > 1:
             return Typical(None, np.nan, np.nan, np.nan, *counts)
         # If every limit is on one side, the true median is on that side of the median of the figures.

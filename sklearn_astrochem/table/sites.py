@@ -17,6 +17,8 @@ UNKNOWN = -1
 # In place of a name, this asks about a source or an environment that the inventory lacks.
 NEW = "(new)"
 UNNAMED = "unnamed"
+# The column that keeps the name of a source for which NEW has come to stand.
+_WRITTEN_SOURCE = "source as written"
 
 
 @dataclass(frozen=True)
@@ -132,11 +134,18 @@ class Sites:
         """Return a table in which NEW stands for each source or environment that the inventory lacks."""
         named = [place_key(name) for pair in _pairs(frame)[1] for name in pair if name]
         site, source = replace(self, expected=named).locate(frame, required=False)
+        if _WRITTEN_SOURCE not in frame and (source == UNKNOWN).any():
+            frame = frame.assign(**{_WRITTEN_SOURCE: text_column(frame, "source")})
         for column, found in [("source", source), ("environment", site)]:
             names = text_column(frame, column)
             if (is_new := (found == UNKNOWN) & (names != "")).any():
                 frame = frame.assign(**{column: np.where(is_new, NEW, names)})
         return frame
+
+    def new_sources(self, frame: pd.DataFrame) -> NDArray[np.object_]:
+        """Return the name of each row's source if the inventory lacks it, and otherwise an empty string."""
+        codes, names = pd.factorize(text_column(frame, _WRITTEN_SOURCE if _WRITTEN_SOURCE in frame else "source"))
+        return np.array(["" if place_key(name) in self._by_name[0] else name for name in names], object)[codes]
 
     def _locate(self, source: str, environment: str, required: bool) -> tuple[int, int]:
         if self._is_new(source, self.sources):

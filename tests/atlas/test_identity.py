@@ -8,6 +8,7 @@ import pytest
 
 from sklearn_astrochem import ColumnDensityRegressor, plan_search
 from sklearn_astrochem.atlas import prior, store
+from sklearn_astrochem.atlas.identity import copied_sources
 from sklearn_astrochem.catalogue import load_catalogue
 from sklearn_astrochem.cli import main
 from sklearn_astrochem.datasets import load_atlas, load_tmc1, read_inventory, with_limits
@@ -127,3 +128,30 @@ def test_a_cache_that_cannot_be_written_changes_nothing(tmp_path, monkeypatch):
         monkeypatch.setenv("SKLEARN_ASTROCHEM_CACHE", str(tmp_path / folder))
         found.append(prior.fit_atlas.__wrapped__(atlas).prior.weights)
     np.testing.assert_allclose(found[1:], [found[0]] * 2)
+
+
+@pytest.fixture(scope="module")
+def published():
+    frame = load_atlas().frame.query("limit == 'none'").rename(columns={"log_column_density": "value"})
+    return frame.assign(species=store.read_molecules(frame["smiles"]).codes)[
+        ["source", "environment", "species", "value"]
+    ]
+
+
+@pytest.mark.parametrize("sources", [{"TMC-1", "IRC+10216"}, {"B1-c", "Serpens S68N"}, {"NGC 6334I"}])
+def test_sources_that_have_lost_their_names_are_found_in_any_fold(published, sources):
+    own = published[published["source"].isin(sources)].drop(columns="environment").assign(source=0)
+    for seed in range(3):
+        assert set(copied_sources(published, own.sample(frac=0.67, random_state=seed), is_named=False)) >= sources
+
+
+def test_a_noisy_copy_is_found_under_another_name(published):
+    own = published[published["source"] == "TMC-1"].drop(columns="environment")
+    own["value"] = own["value"] / 2 + np.random.default_rng(0).normal(0, 0.04, len(own))
+    assert copied_sources(published, own, is_named=True) == ["TMC-1"]
+
+
+def test_no_published_source_passes_for_another(published):
+    for source, own in published.groupby("source"):
+        others = published[published["source"] != source]
+        assert not copied_sources(others, own.drop(columns="environment"), is_named=True)

@@ -8,11 +8,17 @@ from sklearn.linear_model import BayesianRidge, Ridge
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from sklearn_astrochem import AtlasFeatures, PhysicalFeatureUnion, SurveyLimitRegressor, VICGAETransformer
+from sklearn_astrochem import (
+    AtlasFeatures,
+    ColumnDensityRegressor,
+    PhysicalFeatureUnion,
+    SurveyLimitRegressor,
+    VICGAETransformer,
+)
 from sklearn_astrochem.datasets import load_atlas
 from sklearn_astrochem.model_selection import MoleculeKFold, held_out_predictions
 from tests.benchmarks.forecast import atlas_of_2020, chance_scores, hindcast
-from tests.helpers import space_smiles
+from tests.helpers import query, space_smiles
 
 FAMILIES = MoleculeKFold(by="family", shuffle=True, random_state=0)
 
@@ -95,3 +101,26 @@ def test_a_model_that_knows_only_the_users_molecules_is_still_corrected(tmc1):
     embedder = FunctionTransformer(lambda texts: lookup.loc[texts].to_numpy())
     model = SurveyLimitRegressor(make_pipeline(PhysicalFeatureUnion(embedder), BayesianRidge())).fit(*tmc1)
     assert model.forecast(["N#CN=C=O"]).free_mean < model.estimator_.predict(["N#CN=C=O"]) - 0.3
+
+
+@pytest.mark.parametrize(
+    ("make", "method"),
+    [
+        (AtlasFeatures, "transform"),
+        (lambda prior: PhysicalFeatureUnion(make_union(AtlasFeatures(prior)), handle_unknown="new"), "transform"),
+        (lambda prior: ColumnDensityRegressor(prior=prior, handle_unknown="new"), "predict"),
+    ],
+)
+def test_a_held_out_source_is_hidden_from_its_own_rows(make, method):
+    X, y = query("CO", "C#N", "CC#N", "C#CC#N", "O=[Si]", source="mine", kind="cold core"), [14, 13, 12, 13.5, 11]
+    asked, priors = (
+        query("[Na]Cl", "[Na]Cl", source=["tmc 1", "other"]),
+        ["atlas", load_atlas().without_rows(["TMC-1"])],
+    )
+    whole, without = (getattr(make(prior).fit(X, y), method)(asked) for prior in priors)
+    np.testing.assert_allclose(whole[0], without[0], atol=0.02)
+    assert np.abs(whole[1] - without[1]).max() > 0.05
+
+
+def test_a_nested_transformer_says_what_it_hides(tmc1):
+    assert PhysicalFeatureUnion(AtlasFeatures()).fit(tmc1[0].assign(source="TMC-1")).embedder_.left_out_ == ["TMC-1"]

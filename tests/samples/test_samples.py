@@ -197,3 +197,28 @@ def test_the_commands(table, sample, tmp_path, monkeypatch):
     (tmp_path / "one.smi").write_text("CCO")
     assert main("report sample.csv --source s1 --source S2 --candidates one.smi".split()) == 0
     assert set(re.findall(r"<summary>(S\d+)", (tmp_path / "report.html").read_text(encoding="utf-8"))) == {"S1", "S2"}
+
+
+@pytest.mark.parametrize("limit", ["", "lower"])
+def test_a_lone_molecule_gives_its_source_a_level(limit):
+    rng, ratios = np.random.default_rng(0), {"CO": 0, "CC#N": -2, "COC=O": -1.5, "CCO": -1.8, "NC=O": -3}
+    X = pd.MultiIndex.from_product([list("ABCDEFGHIJKLMNOPQRST"), ratios]).to_frame(False, ["source", "smiles"])
+    y = np.repeat(rng.normal(17, 0.7, 20), 5) + X["smiles"].map(ratios) + rng.normal(0, 0.15, 100)
+    X.loc[100] = "rich", "CO"
+    sample = fill_gaps(ColumnDensityRegressor().fit(X, with_limits([*y, 19.5], [""] * 100 + [limit])))
+    found = sample.ratios().query("place == 'rich'")
+    np.testing.assert_allclose(found["value"], found["smiles"].map(ratios), atol=0.3)
+
+
+def test_equal_ratios_are_still_measured():
+    assert typical_value(np.array([-2, -2, -2, -0.5, 0]), np.array([0, 0, 0, -1, -1]))[:2] == ("measured", -2)
+    assert typical_value(np.array([-2, -2, -2, -3, -3.0]), np.array([0, 0, 0, -1, -1])).median < -2.2
+
+
+def test_a_choice_of_molecules_changes_no_place_and_takes_no_label():
+    X = pd.DataFrame({"source": list("AAABBB"), "smiles": ["CO", "CC#N", "O=C=S"] * 2})
+    model = ColumnDensityRegressor().fit(X, with_limits([17, 15, 15, 16, 13, 14.5], ["", "", "", "", "<", ""]))
+    pd.testing.assert_frame_equal(fill_gaps(model, ["CC#N"]).places, fill_gaps(model).places)
+    assert list(fill_gaps(model).only(["OCS", "methanol"]).values) == ["CH3OH", "OCS"]
+    with pytest.raises(ValueError, match=r"row 1.*OCS.*label"):
+        fill_gaps(model, ["CO", "OCS"])
