@@ -17,7 +17,7 @@ from sklearn_astrochem._files import write_whole
 from sklearn_astrochem._memory import Memory
 from sklearn_astrochem._parallel import map_chunks
 from sklearn_astrochem.molecules import Species
-from sklearn_astrochem.vicgae.pooling import encode
+from sklearn_astrochem.vicgae.pooling import Pooling
 from sklearn_astrochem.vicgae.tokens import VOCABULARY, tokenize
 
 FORMAT_VERSION = 1
@@ -97,18 +97,18 @@ class Encoder:
         return np.frombuffer(packed, np.float32).reshape(-1, self.n_components)
 
     @cached_property
-    def _for_numpy(self) -> dict[str, Any]:
+    def _for_numpy(self) -> Pooling:
         """The weights, with the matrices already in the double precision in which they are multiplied."""
-        return {name: values.astype(float) if values.ndim > 1 else values for name, values in self.weights.items()}
+        return Pooling.of({name: one.astype(float) if one.ndim > 1 else one for name, one in self.weights.items()})
 
     def _embed_chunk(self, species: Sequence[Species], batch_size: int, device: str) -> NDArray[np.float32]:
         sequences = [tokenize(one.skeleton, one.charge) for one in species]
         if device == "cpu":
-            return encode(self._for_numpy, sequences, min(batch_size, _CPU_BATCH))
+            return self._for_numpy.encode(sequences, min(batch_size, _CPU_BATCH))
         import torch
 
         weights = {name: torch.tensor(values, device=device) for name, values in self.weights.items()}
-        return encode(weights, sequences, batch_size, torch).cpu().numpy()
+        return Pooling.of(weights, torch).encode(sequences, batch_size).cpu().numpy()
 
     def __getstate__(self) -> dict[str, Any]:
         return {"sha256": self.sha256} if self.sha256 == shipped_encoder().sha256 else asdict(self)

@@ -7,8 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from sklearn_astrochem.vicgae import pooling
-from sklearn_astrochem.vicgae.pooling import HIDDEN_SIZE
+from sklearn_astrochem.vicgae.pooling import HIDDEN_SIZE, Pooling
 from sklearn_astrochem.vicgae.tokens import FIELDS, OFFSETS, pad
 
 TOKEN_SIZE = 64
@@ -59,7 +58,7 @@ class Autoencoder(nn.Module):
 
     def encode(self, sequences: Sequence[bytes], batch_size: int) -> Tensor:
         """Return one vector for each sequence."""
-        return pooling.encode(dict(self.named_parameters()), sequences, batch_size, torch)
+        return Pooling.of(dict(self.named_parameters()), torch).encode(sequences, batch_size)
 
     def spelling_loss(self, vectors: Tensor, tokens: Tensor) -> Tensor:
         """Return the summed cross-entropy of each next token, and of the end, given the vectors."""

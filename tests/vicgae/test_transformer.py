@@ -207,5 +207,5 @@ def test_numpy_and_torch_both_give_what_torchs_own_gru_does(smiles):
         states = torch.cat([network.forwards(embedded)[0], network.backwards(embedded.flip(0))[0].flip(0)], 1)
         mixed = network.mix(states).relu()
         expected.append(network.project(torch.cat([mixed.sum(0) / 8, mixed.mean(0)])).numpy())
-    np.testing.assert_allclose(pooling.encode(weights, sequences, 4), expected, atol=1e-4)
+    np.testing.assert_allclose(pooling.Pooling.of(weights).encode(sequences, 4), expected, atol=1e-4)
     np.testing.assert_allclose(network.encode(sequences, 4).numpy(), expected, atol=1e-4)
