@@ -1,3 +1,4 @@
+import compileall
 import os
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from sklearn_astrochem import ColumnDensityRegressor
 from sklearn_astrochem.datasets import fetch_orion_kl, load_tmc1, make_inventory
-from tests.helpers import skip_or_fail
+from tests.helpers import ROOT, skip_or_fail
 
 settings.register_profile(
     "quick", derandomize=True, max_examples=150, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -30,6 +31,12 @@ def one_thread():
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled():
+    """Compile the package once, as pip does, or some systems would do so in every subprocess."""
+    compileall.compile_dir(ROOT / "sklearn_astrochem", quiet=2)
 
 
 @pytest.fixture(scope="session")

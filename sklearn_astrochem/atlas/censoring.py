@@ -76,7 +76,7 @@ def native_chances(families: Sequence[Species], record: Record, kinds: Mapping[s
     """Return the chance that each family is known in a source's kind, or in TMC-1, whose record alone is complete."""
     if source == TMC1:
         return np.array([TMC1 in record.seen_in(one) for one in families], float)
-    known = [frozenset(record.kinds(one)) for one in families]
+    known = [record.kinds(one) for one in families]
     chances = {own: sum(chance for kind, chance in kinds.items() if record.is_native(own, kind)) for own in set(known)}
     return np.array([chances[own] for own in known], float).clip(max=1)
 

@@ -270,6 +270,10 @@ class Record:
         for species, row in zip(measured, atlas.measurements, strict=True):
             if row.limit != NAMES[UPPER]:
                 self.places.setdefault(species.flat, set()).add(row.source if row.source in DEEP_SURVEYS else row.kind)
+        self._kinds = {
+            species: frozenset(DEEP_SURVEYS.get(place, place) for place in places)
+            for species, places in self.places.items()
+        }
 
     def year(self, species: Species) -> int:
         """Return the year of the first detection, or 0."""
@@ -283,9 +287,9 @@ class Record:
         """Return the kinds of source, and the deep surveys, that have shown a molecule."""
         return self.places.get(species.flat, set())
 
-    def kinds(self, species: Species) -> set[str]:
+    def kinds(self, species: Species) -> frozenset[str]:
         """Return the kinds of source that have shown a molecule."""
-        return {DEEP_SURVEYS.get(place, place) for place in self.seen_in(species)}
+        return self._kinds.get(species.flat, frozenset())
 
     @staticmethod
     def is_native(known_in: frozenset[str], kind: str) -> bool:

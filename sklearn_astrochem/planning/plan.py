@@ -172,13 +172,17 @@ class Planner:
         self._find_emitters(list(by_site))
         tables = dict(zip(by_site, self._in_parts(self._explained, molecules, by_site), strict=True))
         sought = {site: table[~table["detected"]] for site, table in tables.items()}
-        plan = pd.concat(sought.values()).drop(columns="detected")
+        plan = pd.concat(sought.values()).drop(columns=["detected", "is_sparse"])
         plan = plan.sort_values(_RANKED_BY, ascending=False, ignore_index=True)
         expected = {
             site: {name: float(own["p_detect"][own["list"] == name].sum()) for name in LISTS}
             for site, own in sought.items()
         }
-        notes = [self._note(site, proposal, expected[site]) for site, proposal in proposals.items()] + unused
+        notes = [
+            self._note(site, proposal, expected[site], tables[site]["is_sparse"].all())
+            for site, proposal in proposals.items()
+        ]
+        notes += unused
         if self.known.has_components:
             notes.append(PER_COMPONENT)
         plan.attrs = {
@@ -216,7 +220,10 @@ class Planner:
         return tables
 
     def _scored(self, molecules: Molecules, observations: dict[int, Observation]) -> list[pd.DataFrame]:
-        """Return the rows of some molecules at each site, with whether each is already ``detected`` there."""
+        """Return the rows of some molecules at each site, with whether each is already ``detected`` there.
+
+        The column ``is_sparse`` says whether the site's own spectrum is.
+        """
         records, standing = self.sources.records(molecules.species), self._standing(molecules.species)
         tables = []
         for site, search in self._searches(molecules, observations).items():
@@ -238,6 +245,7 @@ class Planner:
                     **earlier_searches(molecules.species, self.survey, site),
                     **standing,
                     "detected": self.survey.is_detected(self.known, molecules.species, site),
+                    "is_sparse": search.is_sparse,
                 }
             )
             tables.append(table)
@@ -293,10 +301,9 @@ class Planner:
         match = self.survey.placement.matches[self.known.sites.source_of()[site]]
         return Setting(self.survey.placement.kind(site), self.survey.gas(site), self.known.source_sizes[site], match)
 
-    def _note(self, site: int, proposal: Proposal, expected: dict[str, float]) -> str:
+    def _note(self, site: int, proposal: Proposal, expected: dict[str, float], is_sparse: bool) -> str:
         """Say what was observed and assumed at a site, what limits it, and what it promises."""
         names, observation = self.known.sites.names, proposal.observation
-        is_sparse = Forest.of(self._emitters[site], observation).is_sparse(observation)
         sentences = [
             f"{names[site]}:" if len(names) > 1 else "",
             observation.describe(),

@@ -171,8 +171,8 @@ class Search:
         reached = self._apparent.quantiles(
             np.where(is_possible, (1 - 0.5 / self._ceiling.clip(0.5)) * (1 - self._ruled_out), 0.5)[:, None]
         )
-        deeper = (self.observation.deeper(np.sqrt(hours / self.observation.hours)) for hours in _HOURS)
-        at_noise = np.stack([one.detection_limits(self.lines.frequency, self.lines.depth) for one in deeper], axis=2)
+        lines, deeper = self.lines, np.sqrt(_HOURS / self.observation.hours)
+        at_noise = self.observation.detection_limits(lines.frequency[..., None], lines.depth[..., None], deeper)
         short = (
             self._needed(np.where(is_seen[..., None], np.maximum(at_noise, clean_at[..., None]), np.inf)) - reached
         ).clip(max=9)

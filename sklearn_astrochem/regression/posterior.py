@@ -11,9 +11,7 @@ from sklearn_astrochem._tables import Array
 from sklearn_astrochem.atlas import kernel
 from sklearn_astrochem.atlas.kernel import Positions, Rows
 from sklearn_astrochem.atlas.process import Process
-
-# A block with at least this many rows is a single source, whose sites are quicker to handle separately.
-_LARGE_BLOCK = 150
+from sklearn_astrochem.regression.own_links import OwnLinks
 
 
 class _Block(NamedTuple):
@@ -97,7 +95,13 @@ class Posterior:
         Where `without` is not negative, it names a training row of the same source to leave out.
         """
         mean, variance = np.zeros(len(rows)), kernel.variances(self.sizes, rows)
-        for chosen, block, links in self._links(rows):
+        # A lone source shares no terms, so most of its rows need no more than their own links.
+        is_plain = (without < 0) & (not self.shared_sizes)
+        plain, others = np.flatnonzero(is_plain), np.flatnonzero(~is_plain)
+        for at, block in self._by_block(rows, plain):
+            mean[at], explained = self._own_links(rows[at], block).moments(self.weights[block.positions])
+            variance[at] -= explained
+        for chosen, block, links in self._links(rows, others):
             mean[chosen] = links.shared @ self.shared_weights + links.own @ self.weights[block.positions]
             pulled = links.left @ self.shared_precision
             variance[chosen] -= np.einsum("ij,ij->i", links.gain, links.own)
@@ -149,9 +153,12 @@ class Posterior:
     def _reach(self, left: Array) -> Array:
         return left - left @ self.shared_precision @ self.covariance
 
-    def _by_block(self, rows: Rows) -> Iterator[tuple[Positions, _Block]]:
-        numbers = np.where(rows.source < 0, -1, self.block_of_source[rows.source])
-        for number, chosen in pd.Series(numbers).groupby(numbers).indices.items():
+    def _by_block(self, rows: Rows, among: Positions | None = None) -> Iterator[tuple[Positions, _Block]]:
+        """Group the rows, or some `among` them, by the block of their source."""
+        among = np.arange(len(rows)) if among is None else among
+        numbers = np.where(rows.source < 0, -1, self.block_of_source[rows.source])[among]
+        for number, at in pd.Series(numbers).groupby(numbers).indices.items():
+            chosen = among[at]
             # A new source has a block without rows.
             yield (
                 chosen,
@@ -160,29 +167,11 @@ class Posterior:
                 else _Block(chosen[:0], rows[chosen[:0]], chosen[:0], np.zeros((0, 0))),
             )
 
-    def _links(self, rows: Rows) -> Iterator[tuple[Positions, _Block, _Links]]:
+    def _own_links(self, rows: Rows, block: _Block) -> OwnLinks:
+        return OwnLinks.of(self.own_sizes, rows, block.rows, block.own_precision)
+
+    def _links(self, rows: Rows, among: Positions | None = None) -> Iterator[tuple[Positions, _Block, _Links]]:
         shared = kernel.between(self.shared_sizes, rows, self.shared)
-        for chosen, block in self._by_block(rows):
-            own, gain = _own_links(self.own_sizes, rows[chosen], block)
+        for chosen, block in self._by_block(rows, among):
+            own, gain = self._own_links(rows[chosen], block).matrices()
             yield chosen, block, _Links(shared[chosen], own, gain, shared[chosen] - gain @ self.covariance[block.at])
-
-
-def _own_links(sizes: dict[str, float], rows: Rows, block: _Block) -> tuple[Array, Array]:
-    """Return the covariance of some rows with a block's, and that times the block's precision."""
-    sites = pd.Series(rows.site).groupby(rows.site).indices
-    if len(block.rows) < _LARGE_BLOCK or len(sites) == 1:
-        own = kernel.between(sizes, rows, block.rows)
-        return own, own @ block.own_precision
-    # Most terms are the same for a molecule at every site, and the local ones reach only that site's rows.
-    local = {name: size for name, size in sizes.items() if kernel.scope_of(name) in kernel.LOCAL_SCOPES}
-    keys = np.column_stack([rows.molecule, rows.is_excited, np.nan_to_num(rows.conditions)])
-    _, first, position = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    position = position.ravel()  # NumPy 2.0.0 gives it a second axis.
-    own = kernel.between({name: sizes[name] for name in sizes if name not in local}, rows[first], block.rows)
-    own, gain = own[position], (own @ block.own_precision)[position]
-    for site, chosen in sites.items():
-        columns = np.flatnonzero(block.rows.site == site)
-        links = kernel.between(local, rows[chosen], block.rows[columns])
-        own[chosen[:, None], columns] += links
-        gain[chosen] += links @ block.own_precision[columns]
-    return own, gain

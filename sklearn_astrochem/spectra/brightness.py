@@ -21,7 +21,7 @@ from sklearn_astrochem.spectra import rotor
 from sklearn_astrochem.spectra.linelist import COMPUTED, EINSTEIN, TEMPERATURES, LineList
 from sklearn_astrochem.spectra.lines import LineSources
 from sklearn_astrochem.spectra.observation import LIGHT_SPEED, Observation
-from sklearn_astrochem.spectra.rigid import frequency_errors, is_rigid_rotor, rigid_lines, rotor_reference
+from sklearn_astrochem.spectra.rigid import are_rigid_rotors, frequency_errors, rigid_lines, rotor_reference
 from sklearn_astrochem.spectra.spin import peak_share, spin_weight, weight_table
 
 # A molecule that is not linear has its lines listed if C exceeds this, in MHz.
@@ -74,7 +74,7 @@ def bright_lines(
     """Return the lines of each molecule with the highest signal-to-noise ratio while they are optically thin."""
     sources = sources or LineSources()
     records, shape = sources.records(list(species)), (len(species), count)
-    is_rigid = np.array([is_rigid_rotor(*pair) for pair in zip(species, records, strict=True)], bool)
+    is_rigid = are_rigid_rotors(species, records)
     found = BrightLines(
         frequency=np.full(shape, np.mean(observation.band)),
         frequency_error=np.zeros(shape),
@@ -83,16 +83,17 @@ def bright_lines(
         upper=np.full(shape, "", object),
         lower=np.full(shape, "", object),
         origin=np.full(len(species), COMPUTED, object),
-        reference=np.array([rotor_reference(record) for record in records], object),
+        reference=np.array([*map(rotor_reference, records["constants_origin"].tolist())], object),
         has_frequencies=is_rigid.copy(),
         strength_error=strength_errors(records),
     )
     is_heavy = np.isfinite(records["C"])
+    is_light = ((records["C"] > _LIGHT) & (records["C"] <= records["A"]) & np.isfinite(records["A"])).tolist()
     for row, (one, record) in enumerate(zip(species, records, strict=True)):
         lines = sources.laboratory(one, record, observation.band)
         if lines is not None:
             found.strength_error[row] = _LABORATORY_ERROR
-        elif _LIGHT < record["C"] <= record["A"] < np.inf:
+        elif is_light[row]:
             max_energy = next((one for one in _LIGHT_ENERGIES if one >= observation.highest_level), _LIGHT_ENERGIES[-1])
             lines = _light_rotor(record.tobytes(), is_rigid[row], max_energy)
         if lines is not None:
@@ -158,7 +159,8 @@ def _brightest_of_series(records: np.ndarray, is_rigid: Any, observation: Observ
     depth, signal, seen = np.zeros(frequency.shape), np.zeros(frequency.shape), frequency[is_seen]
     depth[is_seen] = own = observation.depth_per_molecule(seen, einstein_a[is_seen], e_upper[is_seen], share[is_seen])
     signal[is_seen] = _signal(seen, own, observation)
-    rows, best = np.arange(len(signal))[:, None], np.argpartition(-signal, count - 1, axis=1)[:, :count]
+    rows = np.arange(len(signal))[:, None]
+    best = signal.argmax(axis=1)[:, None] if count == 1 else np.argpartition(-signal, count - 1, axis=1)[:, :count]
     best = best[rows, np.argsort(-signal[rows, best], axis=1, kind="stable")]
     frequency = np.where(is_seen, frequency, np.mean(observation.band))
     return [values[rows, best] for values in (frequency, error, depth, e_upper, j)]

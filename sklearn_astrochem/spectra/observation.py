@@ -322,9 +322,12 @@ class Observation:
     def _is_array(self) -> bool:
         return bool(self.telescope and self.telescope.antennas > 1)
 
-    def detection_limits(self, frequency: Any, depth: Any) -> Array:
-        """Return log10 of the column at which each line reaches the threshold, from its optical depth a molecule."""
-        needed = self.threshold * self.noise(frequency) / np.abs(self.contrast(frequency)).clip(1e-300)
+    def detection_limits(self, frequency: Any, depth: Any, deeper: Any = 1) -> Array:
+        """Return log10 of the column at which each line reaches the threshold, from its optical depth a molecule.
+
+        The noise is first divided by `deeper`.
+        """
+        needed = self.threshold * self.noise(frequency) / np.abs(self.contrast(frequency)).clip(1e-300) / deeper
         with np.errstate(divide="ignore", over="ignore"):
             return np.log10(-np.log1p(-needed.clip(max=1)) / depth)
 

@@ -1,6 +1,6 @@
 """A molecule's lines as those of a rigid rotor, and how far their frequencies can be trusted."""
 
-import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,17 +26,24 @@ _INVERTING_DIPOLE = 0.3
 
 
 def is_rigid_rotor(species: Species, record: Any) -> bool:
-    """Whether a rigid rotor gives a molecule's frequencies.
+    """Whether a rigid rotor gives a molecule's frequencies, as for `are_rigid_rotors`."""
+    return bool(are_rigid_rotors([species], np.atleast_1d(record))[0])
+
+
+def are_rigid_rotors(species: Sequence[Species], records: np.ndarray) -> NDArray[np.bool_]:
+    """Say for which molecules a rigid rotor gives the frequencies.
 
     It does not for a linear radical, whose spin and orbital momentum move its lines; for a hydride of one heavy atom;
     for a methyl group that turns against a single atom; or for an amine or a peroxide that tunnels.
     """
-    skeleton = species.parent_skeleton
-    if np.isinf(record["A"]):
-        return record["multiplicity"] == 1 and species.size > 1
-    is_tunnelling = record["mu_c"] > _INVERTING_DIPOLE and (species.size == 2 or re.search(r"\[[NO]H2\]", skeleton))
-    has_free_methyl = species.size == 2 and "H3]" in skeleton and record["B"] != record["C"]
-    return not (species.size == 1 or is_tunnelling or has_free_methyl)
+    size, skeletons = np.array([one.size for one in species]), [one.parent_skeleton for one in species]
+    can_invert = np.array(["[NH2]" in one or "[OH2]" in one for one in skeletons], bool)
+    has_methyl = np.array(["H3]" in one for one in skeletons], bool)
+    is_tunnelling = (records["mu_c"] > _INVERTING_DIPOLE) & ((size == 2) | can_invert)
+    has_free_methyl = (size == 2) & has_methyl & (records["B"] != records["C"])
+    return (size > 1) & np.where(
+        np.isinf(records["A"]), records["multiplicity"] == 1, ~is_tunnelling & ~has_free_methyl
+    )
 
 
 def frequency_errors(records: Any, frequency: Array, k_energy: Any, is_rigid: Any) -> Array:
@@ -46,9 +53,9 @@ def frequency_errors(records: Any, frequency: Array, k_energy: Any, is_rigid: An
     return np.sqrt(share**2 * (frequency**2 + (k_energy / 1e3) ** 2) + wrong_model**2)
 
 
-def rotor_reference(record: Any) -> str:
+def rotor_reference(constants_origin: str) -> str:
     """Say where computed lines come from."""
-    return f"rigid rotor, {record['constants_origin']} constants"
+    return f"rigid rotor, {constants_origin} constants"
 
 
 def rigid_partition(record: Any) -> Array:
@@ -85,7 +92,7 @@ def rigid_lines(record: Any, is_rigid: bool, max_energy: float, partition: Array
         frequency_error=frequency_errors(record, frequency, k_energy, is_rigid),
         partition=rigid_partition(record) if partition is None else partition,
         origin=COMPUTED,
-        reference=rotor_reference(record),
+        reference=rotor_reference(record["constants_origin"]),
         has_frequencies=is_rigid,
     )
 
