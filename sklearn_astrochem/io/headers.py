@@ -30,6 +30,7 @@ PLACE_COLUMNS = ("source", "environment")
 # The header of a column that names a spectral line.
 OF_A_LINE = r"(?:rest)?freq\w*|nu|ν|transition|lines?|qns?|quantumnumbers?"
 
+_WORDS_OF_A_SENTENCE = frozenset("and are each for is means of the this".split())
 _RATIO_UNITS = {",?(?:%|/cent)(?:of.*)?": 0.01, "ppm": 1e-6, "ppb": 1e-9}
 _DIRECTION = r"(?:up|upper|hi|high|plus|pos|p|down|lo|low|lower|minus|neg|m)?"
 _BARE_ERROR = rf"(?:err|errors?|sigma|sig|unc|uncertainty|std){_DIRECTION}|[ed]|delta"
@@ -150,8 +151,8 @@ def find_headers(headers: Sequence[Header], text: str) -> list[Header]:
 
 
 def header_score(texts: Sequence[str], overrides: Overrides) -> int:
-    """Count the cells of a row that look like headers."""
-    return len(_positions(texts, overrides, list(FILE_COLUMNS)))
+    """Count the cells of a row that look like headers. The words of a sentence do not."""
+    return 0 if _WORDS_OF_A_SENTENCE.intersection(texts) else len(_positions(texts, overrides, list(FILE_COLUMNS)))
 
 
 def positions_of_molecules(texts: Sequence[str], overrides: Overrides) -> list[int]:

@@ -4,7 +4,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sklearn_astrochem._tables import check_option, quote
 from sklearn_astrochem.io.cells import ColumnParser
@@ -28,11 +30,12 @@ from sklearn_astrochem.io.uncatalogued import uncatalogued_labels
 from sklearn_astrochem.io.values import is_hydrogen, standard_columns
 from sklearn_astrochem.io.wide import split_wide, stack_halves
 from sklearn_astrochem.table.checked import text_column
-from sklearn_astrochem.table.columns import COLUMNS, TARGET
+from sklearn_astrochem.table.columns import COLUMNS, CONDITIONS, TARGET
 from sklearn_astrochem.table.dataset import as_dataset
 from sklearn_astrochem.table.limits import limits_in
 
 _FINDINGS_SHOWN = 200
+_SAME_VELOCITY = 1  # km/s
 
 
 def read_inventory(
@@ -154,7 +157,7 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     parsers = split_wide(raw, options) or [ColumnParser(raw, options, options.reference)]
     frame = _joined([standard_columns(cells) for cells in parsers])
     if TARGET in frame and "limit" not in options.columns:
-        refuse_unmarked_limits(raw, frame.index.to_numpy(), limits_in(frame))
+        refuse_unmarked_limits(raw, frame)
     # A line of a sample has several molecules, and so no label of its own.
     species = pd.Series(text_column(frame, "species"), frame.index).groupby(level=0)
     labels = species.first().where(species.nunique() == 1, "").to_dict()
@@ -183,7 +186,7 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
     if not any(name in parsers[0] for name in ("smiles", "selfies")):
         notes += uncatalogued_labels(frame, options.catalogue)
     if TARGET in frame and any(header.matches(OF_A_LINE) for header in parsers[0].unused()):
-        is_repeat = frame.filter([*COLUMNS, TARGET]).astype(str).duplicated().to_numpy()
+        is_repeat = _repeats_for_each_line(frame)
         if is_repeat.any():
             rows = ", ".join(map(str, frame.index[is_repeat].unique()))
             notes.append(f"A figure that is repeated for each line is one measurement. Left out: row {rows}.")
@@ -202,6 +205,15 @@ def examine(table: Any, **given: Any) -> tuple[pd.DataFrame, pd.DataFrame, Readi
         _columns_read(parsers), len(frame), int(limits_in(frame).astype(bool).sum()), list(raw.skipped), notes
     )
     return frame, pd.DataFrame(records, columns=["row", "species", "problem", "message"]), reading
+
+
+def _repeats_for_each_line(frame: pd.DataFrame) -> NDArray[np.bool_]:
+    """Say which rows give an earlier one's figure again. Lines differ in their conditions, but little in velocity."""
+    figures = frame.filter([name for name in (*COLUMNS, TARGET) if name not in CONDITIONS]).astype(str)
+    figure = pd.util.hash_pandas_object(figures, index=False).to_numpy()
+    velocity = frame.get("v_lsr", pd.Series(0.0, frame.index))
+    is_other_component = (velocity - velocity.groupby(figure).transform("first")).abs() > _SAME_VELOCITY
+    return figures.assign(component=velocity.round().where(is_other_component)).duplicated().to_numpy()
 
 
 def refuse_unusable(frame: pd.DataFrame, findings: pd.DataFrame, on_mismatch: str = "raise") -> None:

@@ -22,9 +22,10 @@ from sklearn_astrochem.io.headers import (
     standard_name,
 )
 from sklearn_astrochem.io.headings import UNSURE, announced_limits, names_a_group, side_after
-from sklearn_astrochem.io.numbers import is_number, plain
+from sklearn_astrochem.io.numbers import MISSING, is_number, plain
 from sklearn_astrochem.io.raw import FURTHER_LINE, HEADING_LIMITS, LIMIT_HEADING, Line, RawTable, Skipped
 from sklearn_astrochem.molecules import Unreadable
+from sklearn_astrochem.table.limits import SPELLINGS
 
 HEADER_SEARCH = 100
 # Labels are slow to read, so a header of molecules alone is sought in only so many lines and cells.
@@ -208,18 +209,21 @@ class _Body:
     def _with_whole_name(self, line: Line) -> Line:
         """Join the words of a first cell such as IRAS 4A, if spaces have split a row into too many."""
         count = len(line.cells) - len(self.written) + 1
-        if not self.by_spaces or count < 2 or self.keys != [0] or _COMMENT_MARK.match(line.cells[0]):
+        names = [*self.keys, *positions_of_places(self.headers, self.overrides)] if self.by_spaces and count > 1 else []
+        if 0 not in names or _COMMENT_MARK.match(line.cells[0]):
             return line
         words, rest = line.cells[:count], line.cells[count:]
         # A source's name may have a whole number in it.
-        is_name = (
-            word[:1].isalnum() and (not self.molecules if word.isdigit() else not is_number(word)) for word in words[1:]
-        )
-        return Line(line.number, [" ".join(words), *rest]) if all(is_name) and any(map(is_number, rest)) else line
+        has_figure = any(is_number(word) and (0 in self.molecules or not word.isdigit()) for word in words[1:])
+        has_mark = any(not word[:1].isalnum() or word.lower() in SPELLINGS for word in words[1:])
+        is_name = not (has_figure or has_mark) and any(map(is_number, rest))
+        return Line(line.number, [" ".join(words), *rest]) if is_name else line
 
     def _is_further_line(self, cells: list[str], above: list[str]) -> bool:
         """Whether a row has a spectral line, no value, and no molecule or place but those of the row above."""
-        if not (self.values and len(cells) == len(above) == len(self.written)) or any(cells[at] for at in self.values):
+        if not (self.values and len(cells) == len(above) == len(self.written)):
+            return False
+        if any(cells[at][:1].isdigit() or plain(cells[at]) not in MISSING for at in self.values):
             return False
         filled = (Header.read(at, self.written[at]) for at, cell in enumerate(cells) if cell)
         names = [*self.molecules, *positions_of_places(self.headers, self.overrides)]

@@ -13,8 +13,8 @@ from sklearn_astrochem.io.compound import (
     name_and_unit,
     with_values,
 )
-from sklearn_astrochem.io.headers import LINEAR, MOLECULE_COLUMNS, PLACE_COLUMNS, Header, standard_name
-from sklearn_astrochem.io.numbers import is_number
+from sklearn_astrochem.io.headers import LINEAR, MOLECULE_COLUMNS, PLACE_COLUMNS, Header, label_key, standard_name
+from sklearn_astrochem.io.numbers import is_number, without_marks
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.raw import RawTable
 from sklearn_astrochem.table.columns import CONDITIONS
@@ -28,7 +28,11 @@ _QUALIFIERS = {
 _LOGARITHM = re.compile(r"(?i:log(?:10)?)[ _]*\(?(?P<label>[A-Z][^()]*)\)?")
 # CDS writes the column density of methanol as NCH3OH or logN-CH3OH.
 _GLUED = re.compile(r"\b(?P<quantity>(?:[elf]_)?(?:log)?N)-?(?P<label>[A-Z\d]\w*\+?)")
-_RATIO = re.compile(r"(?:N\()?(?P<label>[^/()]+)\)? ?/ ?(?:N\()?(?P<reference>[^/()]+)\)?")
+_RATIO = re.compile(
+    r"(?P<log>log(?:10)?)?[ (\[]*(?P<label>[\w^+-]+)[)\] ]*/[ (\[]*(?P<reference>[\w^+-]+)[)\] ]*(?:ratio)?(?P<unit>.*)"
+)
+_FORMULA = re.compile(r"\d*[A-Z][A-Za-z\d]+\+?")
+_COORDINATE = r"(?:ra|dec?|alpha|delta|α|δ)(?:j?2000|icrs)?|gl(?:on|at)"
 
 
 def with_sources_named(raw: RawTable, options: Options) -> RawTable:
@@ -44,18 +48,24 @@ def with_sources_named(raw: RawTable, options: Options) -> RawTable:
         return raw
     before = range(min(position for own in molecules.values() for position in own))
     # A running number names the rows only if no text does.
-    keys = labels or sorted(before, key=lambda at: all(map(is_number, raw.cells[at])))
+    distinct = [
+        at for at in before if raw.cells[at].is_unique and not Header.read(at, raw.headers[at]).matches(_COORDINATE)
+    ]
+    keys = labels or sorted(distinct, key=lambda at: all(map(is_number, raw.cells[at])))
     return raw._replace(headers=["source" if [at] == keys[:1] else text for at, text in enumerate(raw.headers)])
 
 
 def columns_by_molecule(raw: RawTable, options: Options) -> Groups:
     """Return the columns of each molecule, H2 included. One that has only a ratio to another gets that."""
     offered, found = _unglued(options.offered(raw.headers), options), defaultdict[str, dict[int, str]](dict)
+    ratios = {position: ratio for position, text in offered.items() if (ratio := _ratio_in(text, options))}
     for position, text in offered.items():
+        if position in ratios:
+            continue
         label, rest = _molecule_and_quantity(text, options)
         before = next((one for one in found if position - 1 in found[one]), "")
         header, (bare, unit) = Header.read(position, text.replace(f"({before})", "")), name_and_unit(text)
-        if not label and before and header.matches(ERROR_HEADER):
+        if not label and before and (header.matches(ERROR_HEADER) or text in ("±", "+/-")):
             label, rest = before, f"N_err {header.unit}"
         elif not label and found and standard_name(text) in CONDITIONS and raw.headers.count(text) > 1:
             label = list(found)[-1]
@@ -66,15 +76,46 @@ def columns_by_molecule(raw: RawTable, options: Options) -> Groups:
                 label, rest = bare, f"N {unit}"
         if label:
             found[label][position] = rest.strip()
-    measured = with_values(found)
-    for position, text in offered.items():
-        bare, unit = name_and_unit(text)
-        ratio = _RATIO.fullmatch(bare)
-        if not ratio or (label := ratio["label"].strip()) in measured or not is_catalogued(label, options.catalogue):
-            continue
-        if ratio["reference"] in measured or options.reference is not None:
-            found[label][position] = f"N/N({ratio['reference']}) {unit}".strip()
+    measured = set(map(label_key, with_values(found)))
+    for position, ratio in ratios.items():
+        has_reference = label_key(ratio["reference"]) in measured or options.reference is not None
+        if has_reference and label_key(ratio["label"]) not in measured:
+            unit = ratio["unit"].strip("()[] ")
+            found[ratio["label"]][position] = f"{ratio['log'] or ''}N/N({ratio['reference']}) {unit and f'({unit})'}"
     return with_values(found)
+
+
+def refuse_unread_molecules(raw: RawTable, groups: Groups, options: Options) -> None:
+    """Refuse an unused column of figures whose header names a molecule that no other column gives."""
+    read, taken = {*map(label_key, groups), "h2"}, {position for own in groups.values() for position in own}
+    for position, text in options.offered(raw.headers).items():
+        if (
+            position in taken
+            or standard_name(text) in PLACE_COLUMNS
+            or not any(map(is_number, raw.cells[position][:100]))
+        ):
+            continue
+        # CDS writes the abundance of methanol as XCH3OH.
+        for label in (word.removeprefix("X") for word in _FORMULA.findall(_without_markup(text))):
+            if len(label) > 1 and label_key(label) not in read and is_catalogued(label, options.catalogue):
+                raise ValueError(
+                    f"The column {text!r} names {label}, but is not understood. Call it N({label}) or, for a ratio, "
+                    f"{label}/CH3OH, with any unit after that in brackets; or set ignore={text!r}."
+                )
+
+
+def _ratio_in(text: str, options: Options) -> re.Match[str] | None:
+    """Recognise the ratio of two molecules, such as [HCN]/[HNC] or N(HCN)/N(HNC) (%)."""
+    ratio = _RATIO.fullmatch(_without_markup(text))
+    is_of_molecules = ratio and all(is_catalogued(ratio[part], options.catalogue) for part in ("label", "reference"))
+    return ratio if is_of_molecules else None
+
+
+def _without_markup(text: str) -> str:
+    """Write a header without LaTeX, and without the N before a molecule."""
+    text = re.sub(r"\\d?frac\{(.*)\}\{(.*)\}", r"\1/\2", without_marks(text[:200]))
+    text = re.sub(r"\\(?:rm|mathrm|text|ce)(?![a-z]) ?|[${}]", "", text)
+    return re.sub(r"_(?=\d)|\bN(?:_|(?=\())", "", text)
 
 
 def _molecule_and_quantity(text: str, options: Options) -> tuple[str, str]:
@@ -95,12 +136,14 @@ def _molecule_and_quantity(text: str, options: Options) -> tuple[str, str]:
 
 
 def _unglued(headers: dict[int, str], options: Options) -> dict[int, str]:
-    """If any header can only be N and a molecule, as NCH3OH is, read all that way: NCO is then the column of CO."""
+    """If any header can only be N and a molecule, as NCH3OH is, read all that way, and refuse one such as NCO."""
     matches = {at: one for at, text in headers.items() if not standard_name(text) and (one := _GLUED.match(text))}
-    if not any(
-        is_catalogued(one["label"], options.catalogue) and not is_catalogued(one[0], options.catalogue)
-        for one in matches.values()
-        if "_" not in one["quantity"]
-    ):
+    glued = [
+        one for one in matches.values() if "_" not in one["quantity"] and is_catalogued(one["label"], options.catalogue)
+    ]
+    doubtful = [one for one in glued if is_catalogued(one[0], options.catalogue)]
+    if len(doubtful) == len(glued):
         return headers
-    return headers | {at: _GLUED.sub(r"\g<quantity>(\g<label>)", headers[at], 1) for at in matches}
+    if one := next((one for one in doubtful if one["label"] != "H2"), None):
+        raise ValueError(f"The column {one[0]!r} may be of either molecule. Call it N({one[0]}) or N({one['label']}).")
+    return headers | {at: _GLUED.sub(r"\g<quantity>(\g<label>)", headers[at], count=1) for at in matches}

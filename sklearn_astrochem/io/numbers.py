@@ -16,7 +16,7 @@ _SUPERSCRIPTS = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SYMBOLS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"\\?cdots", "..."), (r"\\textsuperscript", "^"),
+        (r"\\?cdots|\. \. \.", "..."), (r"\\textsuperscript", "^"),
         (r"[−–—]", "-"), (r"\+/?-|\+or-|\\pm", "±"), (r"\*\*", "^"), (r"[×·⋅*]|\\times|\\cdot", "x"),
         (r"[≤≲⩽]|<=|<~|\\(?:lesssim|lsim|leqslant|leq?|la|lt|textless)(?![a-z])", "<"),
         (r"[≥≳⩾]|>=|>~|\\(?:gtrsim|gsim|geqslant|geq?|ga|gt|textgreater)(?![a-z])", ">"),

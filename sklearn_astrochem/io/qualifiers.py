@@ -118,9 +118,7 @@ def _check_for_places(cells: ColumnParser, header: Header, frame: pd.DataFrame) 
     is_repeat = keys.duplicated().to_numpy()
     if not is_repeat.any() or keys.assign(place=written.to_numpy()).duplicated().any():
         return
-    is_one_molecule = (
-        any(name in cells for name in PLACE_COLUMNS) and len(keys.filter(MOLECULE_COLUMNS).value_counts()) == 1
-    )
+    is_one_molecule = len(keys.filter(MOLECULE_COLUMNS).value_counts()) == 1
     if is_one_molecule or (written.duplicated().any() and is_repeat.mean() > _LEAST_REPEATS):
         wanted = "environment" if "source" in cells else "source"
         raise ValueError(

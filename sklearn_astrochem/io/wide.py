@@ -8,14 +8,25 @@ import pandas as pd
 from sklearn_astrochem._tables import row_error
 from sklearn_astrochem.io.cells import ColumnParser, each_distinct
 from sklearn_astrochem.io.compound import Groups, is_density, value_positions
-from sklearn_astrochem.io.headers import ABUNDANCE, MOLECULE_COLUMNS, PLACE_COLUMNS, Header, label_key, standard_name
-from sklearn_astrochem.io.molecule_columns import columns_by_molecule, with_sources_named
+from sklearn_astrochem.io.headers import (
+    ABUNDANCE,
+    MOLECULE_COLUMNS,
+    PLACE_COLUMNS,
+    Header,
+    label_key,
+    positions_of_places,
+    standard_name,
+)
+from sklearn_astrochem.io.molecule_columns import columns_by_molecule, refuse_unread_molecules, with_sources_named
 from sklearn_astrochem.io.numbers import MISSING, marks_of, plain, with_marks
 from sklearn_astrochem.io.options import Options
 from sklearn_astrochem.io.place_columns import columns_by_place
 from sklearn_astrochem.io.raw import HEADING_LIMITS, RawTable
 
-_STATISTIC = re.compile(r"(?i)\b(?:mean|median|average|avg|total|sum|std|stdev|deviation|scatter|dispersion|range)\b")
+_STATISTIC = re.compile(
+    r"(?i)\b(?:mean|median|average|avg|total|sum|std|stdev|deviation|scatter|dispersion|range|m(?:in|ax)(?:imum)?"
+    r"|errors?|uncertaint\w+|limits?|rms)\b"
+)
 
 
 def split_wide(raw: RawTable, options: Options) -> list[ColumnParser]:
@@ -26,12 +37,18 @@ def split_wide(raw: RawTable, options: Options) -> list[ColumnParser]:
     kind = "species" if is_sample else options.wide or ("environment" if "source" in names else "source")
     groups = columns_by_molecule(raw, options) if is_sample else columns_by_place(raw, options)
     references = _references(raw, groups, options.reference) if is_sample else dict.fromkeys(groups, options.reference)
-    groups.pop("H2", None)
-    if not groups:
+    if groups.keys() <= {"H2"}:
         return []
+    if raw.cells.empty:
+        raise ValueError("The table has a header but no rows.")
+    if is_sample:
+        refuse_unread_molecules(raw, groups, options)
+    groups.pop("H2", None)
     taken = {position for own in groups.values() for position in own}
     shared = [position for position in range(len(raw.headers)) if position not in taken]
     _refuse_shared_marks(raw, shared, options)
+    if is_sample:
+        _refuse_nameless_rows(raw, shared, groups, options)
     parsers, has_value = [], pd.Series(False, raw.cells.index)
     for name, own in groups.items():
         values = value_positions(own)[0]
@@ -81,6 +98,16 @@ def _refuse_shared_marks(raw: RawTable, shared: list[int], options: Options) -> 
             raise row_error(
                 "A row is one source.", [(row, cell, "sums up the others; delete it") for row, cell in rows.items()]
             )
+
+
+def _refuse_nameless_rows(raw: RawTable, shared: list[int], groups: Groups, options: Options) -> None:
+    """Refuse rows of a sample that nothing tells apart, which would be taken for parts of one source."""
+    if not raw.cells[positions_of_places(raw.headers, options.columns)].any(axis=None):
+        raise ValueError("A sample has a row for each source, but the column of their names is empty.")
+    velocities = [at for own in groups.values() for at, text in own.items() if standard_name(text) == "v_lsr"]
+    if len(repeats := raw.cells[shared][raw.cells[shared + velocities].duplicated()]):
+        problems = [(row, " ".join(cells).strip(), "is named again") for row, cells in repeats.iterrows()]
+        raise row_error("Give each row of a sample a source, environment or velocity of its own.", problems)
 
 
 def _refuse_lone_limits(raw: RawTable, own: dict[int, str], is_filled: pd.Series) -> None:

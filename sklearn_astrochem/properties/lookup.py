@@ -244,6 +244,7 @@ def read_supplied(table: Any) -> dict[Species, dict[str, float]]:
     )
     is_complete = b.notna() & (a.notna() | c.isna() | (c == b)) & (c.notna() | a.isna() | np.isinf(a))
     is_ordered = (a.fillna(np.inf) >= b) & (b >= c.fillna(b)) & (c.fillna(b) >= 1)
+    is_ordered &= ~np.isinf(a) | (c.fillna(b) == b)  # A linear molecule has B = C.
     has_constants = values[list(CONSTANTS)].notna().any(axis=1)
     refuse_rows(has_constants & ~(is_complete & is_ordered), rows, summary, "needs B alone, or A ≥ B ≥ C, in MHz")
     return {one: row.dropna().to_dict() for one, (_, row) in zip(species, values.iterrows(), strict=True)}

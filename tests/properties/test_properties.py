@@ -77,7 +77,12 @@ def test_supplied_values_come_first():
     table, plain = (molecular_properties(["C#CC#N", "OCC", "CCCCCS", "CO"], supplied=own) for own in (supplied, None))
     assert table["origin"].tolist() == ["supplied", "supplied", "learned", "measured"]
     assert (table["dipole"][0], table["B"][0], table["B"][1]) == (9, plain["B"][0], 8e3)
-    for change, message in [({"B": 1e5}, "A ≥ B ≥ C"), ({"mu": 1}, "not..'mu'"), ({"smiles": "CCO"}, "twice")]:
+    for change, message in [
+        ({"B": 1e5}, "A ≥ B ≥ C"),
+        ({"A": [np.nan, np.inf]}, "B alone"),
+        ({"mu": 1}, "not..'mu'"),
+        ({"smiles": "CCO"}, "twice"),
+    ]:
         with pytest.raises(ValueError, match=message):
             molecular_properties(["CO"], supplied=supplied.assign(**change))
 
