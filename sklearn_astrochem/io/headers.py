@@ -39,7 +39,7 @@ _FACTOR = re.compile(r"x?(?:1(?:\.0*)?e|10\^|10(?=[+-]\d))\(?(?P<exponent>[+-]?\
 # What a ratio is taken to, as in N/N(H2), [X]/[H2], X(H2) or "relative to CH3OH".
 _DENOMINATOR = re.compile(
     r"(?:(?:n_?(?:x|i|mol|tot)?|\[?x\]?) ?)?(?:/|(?:relative to|w\.?r\.?t\.?) ) ?(?:n_? ?\(?|\[)?"
-    r"(?P<label>(?!c?m\W{0,2}2|1e|10\^|dex)\d{0,2}[a-z][a-z\d_]*)[)\]]?|\((?P<hydrogen>h_?2)\)"
+    r"(?P<label>(?!c?m\W{0,2}2|1e|10\^|dex)\d{0,2}[a-z][a-z\d_]*(?:\^?\+)?)[)\]]?|\((?P<hydrogen>h_?2)\)"
 )
 _GLUED_UNIT = (
     r"[\s_](?=(?:in )?(?:x?1e-?\d|x?10\^|per[\s_]?c?m|c?m[\^_]?-?2|m?k$|[kc]?m[\s_/]?(?:per_)?s|[kmg]hz|dex$"
@@ -69,7 +69,7 @@ class Header(NamedTuple):
     def denominator(self) -> str:
         """The label, in lower case, that the column is relative to; empty if the header names none."""
         found = _DENOMINATOR.search(self.unit)
-        return (found["label"] or found["hydrogen"]).replace("_", "") if found else ""
+        return label_key(found["label"] or found["hydrogen"]) if found else ""
 
     def matches(self, pattern: str) -> bool:
         """Whether the whole name fits a pattern."""
@@ -92,7 +92,7 @@ def _split(text: str) -> tuple[str, str]:
 
 def label_key(label: str) -> str:
     """Write a molecule's label as `Header.denominator` does."""
-    return re.sub(r"\W|_", "", plain(label))
+    return re.sub(r"[^\w+-]|_|-(?!$)", "", plain(label))
 
 
 def _kind(header: Header) -> tuple[str, int] | None:

@@ -14,7 +14,7 @@ from sklearn_astrochem.table.checked import text_column
 from sklearn_astrochem.table.sites import place_key
 
 _LEAST, _MOST = 1e6, 1e27
-_MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*[)\]]?")  # as in N(H2)
+_MOLECULE = re.compile(r"^[(\[]?(?!c?m\W{0,2}2)[a-z][a-z\d_]*(?:\^?\+)?[)\]]?")  # as in N(H2)
 
 
 def reference_columns(cells: ColumnParser, frame: pd.DataFrame, known: Array) -> Array:

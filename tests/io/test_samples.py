@@ -159,3 +159,12 @@ FIELDS = ["3- 7 E5.0 cm-2 CH3OH Column density", "9-13 E5.0 cm-2 CH3CN Column de
 def test_what_could_be_misread_stops(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [("N(HCO+)", "1e14"), ("HCO$^+$ (1e13 cm-2)", "10"), ("logN_HCO+", "14"), ("N(HCO+)/1e12", "100")],
+)
+def test_a_ratio_finds_its_own_denominator(read, header, cell):
+    frame = read(f"Source,{header},N(HCO),CS/HCO+ (%)\nA,{cell},1e12,10")
+    np.testing.assert_allclose(frame["log_column_density"], [14, 12, 13])
