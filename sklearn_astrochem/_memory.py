@@ -2,18 +2,14 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Generic, TypeVar
 
 from cachetools import LRUCache
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 
 # How many molecules each step of the work remembers.
 REMEMBERED = 65_536
 
 
-class Memory(Generic[Key, Value]):
+class Memory[Key: Hashable, Value]:
     """The latest results of one step, for the whole process."""
 
     def __init__(self) -> None:

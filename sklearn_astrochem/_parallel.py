@@ -1,17 +1,15 @@
 """Work through joblib, so that any of its backends can run it."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from joblib import Parallel, delayed
-
-Result = TypeVar("Result")
 
 # Starting worker processes costs about as much as handling this many molecules.
 WORTH_WORKERS = 20_000
 
 
-def map_parts(
+def map_parts[Result](
     function: Callable[..., Result], parts: Iterable[Any], *args: Any, n_molecules: int, n_jobs: int | None
 ) -> list[Result]:
     """Return `function(part, *args)` for each part, in workers if there are enough molecules for them to pay."""
@@ -20,7 +18,7 @@ def map_parts(
     return Parallel(n_jobs)(delayed(function)(part, *args) for part in parts)
 
 
-def map_chunks(
+def map_chunks[Result](
     function: Callable[..., Result],
     items: Sequence[Any],
     *args: Any,

@@ -92,7 +92,7 @@ def scores_by_environment(X: Any, y_true: Any, y_pred: Any, y_std: Any = None, *
 def _errors(y_true: Any, y_pred: Any, y_std: Any) -> tuple[Any, Any, NDArray[np.int_]]:
     check_consistent_length(y_true, y_pred, y_std)
     true, predicted, std = (np.asarray(values, float).ravel() for values in (without_sides(y_true), y_pred, y_std))
-    if not (np.isfinite([true, predicted, std]).all() and (std >= 0).all()):
+    if not (np.isfinite(np.stack([true, predicted, std])).all() and (std >= 0).all()):
         raise ValueError("Values, predictions and error bars must be finite, and error bars not negative.")
     return predicted - true, std, sides_of(y_true)
 

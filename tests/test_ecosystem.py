@@ -8,13 +8,12 @@ import joblib
 import numpy as np
 import polars as pl
 import pytest
-import sklearn
 from distributed import Client, LocalCluster
 from lightgbm import LGBMRegressor
 from mapie.regression import CrossConformalRegressor, SplitConformalRegressor
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, StackingRegressor, VotingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
@@ -31,7 +30,7 @@ from sklearn_astrochem.datasets import load_tmc1, make_inventory
 from sklearn_astrochem.metrics import coverage_score
 from sklearn_astrochem.model_selection import MoleculeKFold
 from sklearn_astrochem.vicgae import encoder
-from tests.helpers import forget_molecules, query, skip_or_fail
+from tests.helpers import forget_molecules, query
 
 X, Y = make_inventory(250, n_environments=2, random_state=0, return_X_y=True)
 TRAIN = np.arange(len(Y)) % 250 < 150
@@ -99,14 +98,8 @@ def test_permutation_importance():
     assert importance["species"] == 0
 
 
-@pytest.mark.skipif(not sklearn.__version__.startswith("1.6."), reason="sklearn-pandas needs scikit-learn 1.6")
-@pytest.mark.filterwarnings("ignore::FutureWarning:sklearn")  # It warns that sklearn-pandas will stop working.
-def test_sklearn_pandas():
-    try:
-        from sklearn_pandas import DataFrameMapper
-    except ImportError:
-        skip_or_fail("needs the sklearn-pandas extra")
-    mapper = DataFrameMapper([("smiles", sa.VICGAETransformer()), (["t_rot"], StandardScaler())])
+def test_a_column_transformer_maps_as_the_union_does():
+    mapper = make_column_transformer((sa.VICGAETransformer(), "smiles"), (StandardScaler(), ["t_rot"]))
     search = GridSearchCV(
         make_pipeline(mapper, Ridge()), {"ridge__alpha": [1, 10]}, cv=MoleculeKFold(3), error_score="raise"
     )

@@ -34,7 +34,7 @@ class Gas(NamedTuple):
     line_width: float
 
     @classmethod
-    def at(cls, inventory: Inventory, site: int, kind: str) -> "Gas":
+    def at(cls, inventory: Inventory, site: int, kind: str) -> Gas:
         """Return the median conditions of a site's detections, or else those of its kind."""
         rows, usual = inventory.is_measured & (inventory.site == site), typical(kind)
         t_ex, line_width = (

@@ -63,7 +63,7 @@ class Chemistry:
         record: Record,
         centres: Mapping[str, float],
         isotope_ratios: Mapping[str, float] | None = None,
-    ) -> "Chemistry":
+    ) -> Chemistry:
         """Describe some species, with each trend measured from its centre."""
         families, flat = [one.family for one in species], [one.flat for one in species]
         own_identity, family = identities(species), identities(flat)
@@ -92,7 +92,7 @@ class Chemistry:
     def __len__(self) -> int:
         return len(self.family)
 
-    def __getitem__(self, rows: Any) -> "Chemistry":
+    def __getitem__(self, rows: Any) -> Chemistry:
         return Chemistry(*(values[rows] for values in vars(self).values()))
 
 

@@ -26,7 +26,7 @@ class Dilution(NamedTuple):
     errors: list[dict[str, float]]
 
     @classmethod
-    def of(cls, species: Sequence[Species], given: Mapping[str, float]) -> "Dilution":
+    def of(cls, species: Sequence[Species], given: Mapping[str, float]) -> Dilution:
         """Apply the isotope ratios, and count equivalent positions."""
         dex = np.zeros(len(species))
         errors: list[dict[str, float]] = [{} for _ in species]

@@ -73,7 +73,7 @@ class Hierarchy:
             self.messages |= {path: _passed_up(received, covariance) for path, received in children.items()}
             below = [(path[:-1], self.messages[path]) for path in children]
 
-    def with_limits(self, rounds: int) -> "Hierarchy":
+    def with_limits(self, rounds: int) -> Hierarchy:
         """Refine each source's pseudo-observations against all the other sources, so many times."""
         if not (rounds and any(source.evidence.sides.any() for source in self.sources)):
             return self

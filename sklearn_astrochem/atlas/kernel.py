@@ -43,7 +43,7 @@ class Rows:
     excess: Array  # the further scatter allowed to a family that is an outlier in its source
 
     @classmethod
-    def plain(cls, chemistry: Chemistry, molecule: Positions, source: Positions, site: Positions) -> "Rows":
+    def plain(cls, chemistry: Chemistry, molecule: Positions, source: Positions, site: Positions) -> Rows:
         """Describe rows of which only the molecule and the place are known."""
         empty = np.zeros((len(molecule), 0))
         return cls(chemistry, molecule, source, site, np.full(len(molecule), np.nan), empty, empty, empty, empty)
@@ -56,7 +56,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.molecule)
 
-    def __getitem__(self, chosen: Any) -> "Rows":
+    def __getitem__(self, chosen: Any) -> Rows:
         molecule, used = pd.factorize(self.molecule[chosen])
         columns: dict[str, Any] = {name: values[chosen] for name, values in vars(self).items() if name != "chemistry"}
         columns["molecule"] = molecule

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
 from sklearn_astrochem._tables import Array
@@ -20,10 +21,12 @@ _MOST_COMPARED = 100
 _POOLING_ROUNDS = 20
 
 
-def kind_chances(fit: AtlasFit, chemistry: Chemistry, inventory: Inventory, declared: Array) -> tuple[Array, bool]:
+def kind_chances(
+    fit: AtlasFit, chemistry: Chemistry, inventory: Inventory, declared: NDArray[np.bool_]
+) -> tuple[Array, bool]:
     """Return each site's chance of each kind, and whether the table is a sample of sources that are all of one kind.
 
-    `declared` has a 1 for each site and kind that are known to go together.
+    `declared` is true for each site and kind that are known to go together.
     """
     chances, shares, unknown = declared.astype(float), fit.prior.shares, np.flatnonzero(~declared.any(axis=1))
     if not len(unknown):

@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     sides: NDArray[np.int_]
     completeness: Array
 
-    def take(self, rows: Any) -> "Evidence":
+    def take(self, rows: Any) -> Evidence:
         """Return some of the rows."""
         return Evidence(*(column[rows] for column in self))
 
@@ -41,7 +41,7 @@ class PseudoObservations(NamedTuple):
     noise: Array
 
     @classmethod
-    def ignoring_limits(cls, evidence: Evidence) -> "PseudoObservations":
+    def ignoring_limits(cls, evidence: Evidence) -> PseudoObservations:
         """Return the detections as they are, and let the censored rows say nothing yet."""
         is_censored = evidence.sides != 0
         return cls(

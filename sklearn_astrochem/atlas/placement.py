@@ -37,7 +37,7 @@ class Placement:
     is_one_kind: bool
 
     @classmethod
-    def fit(cls, prior: Any, inventory: Inventory, isotope_ratios: Mapping[str, float] | None = None) -> "Placement":
+    def fit(cls, prior: Any, inventory: Inventory, isotope_ratios: Mapping[str, float] | None = None) -> Placement:
         """Compare a table with the atlas that the parameter `prior` stands for."""
         atlas, names = as_atlas(prior), inventory.sites.sources
         kind_of = {row.source: row.kind for row in atlas.measurements}

@@ -129,7 +129,7 @@ class _Terms(NamedTuple):
     rest: Array
 
     @classmethod
-    def of(cls, names: list[str], free: Sizes, held: Sizes, rows: Rows) -> "_Terms":
+    def of(cls, names: list[str], free: Sizes, held: Sizes, rows: Rows) -> _Terms:
         return cls(
             [names.index(name) for name in free], kernel.unit_matrices(list(free), rows), kernel.within(held, rows)
         )

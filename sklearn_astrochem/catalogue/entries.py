@@ -127,7 +127,7 @@ class Catalogue:
         self.elements = {element for species in self.entries for element in species.elements}
 
     @classmethod
-    def of(cls, frame: pd.DataFrame | None = None) -> "Catalogue":
+    def of(cls, frame: pd.DataFrame | None = None) -> Catalogue:
         """Index a table from `load_catalogue`, or by default the bundled one."""
         if frame is None:
             return _bundled()

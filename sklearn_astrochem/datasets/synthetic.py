@@ -81,7 +81,7 @@ def make_inventory(
     molecules, blocks = _molecules(n_families, isotopologue_fraction, rng)
 
     def chemistry() -> Array:
-        return blocks @ rng.normal(0, 0.3, blocks.shape[1]) + rng.normal(0, 0.6, n_families)
+        return blocks @ rng.normal(0, 0.3, int(blocks.shape[1])) + rng.normal(0, 0.6, n_families)
 
     shared, family, parts = chemistry(), molecules.pop("family"), []
     for source in range(n_sources):

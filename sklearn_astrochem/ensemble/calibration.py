@@ -34,7 +34,7 @@ class Neighbourhood:
     references: Array
 
     @classmethod
-    def of(cls, features: Any) -> "Neighbourhood":
+    def of(cls, features: Any) -> Neighbourhood:
         """Learn the metric from some rows."""
         rows = np.ma.masked_invalid(_dense(features))
         centre, spread = rows.mean(axis=0).filled(0), rows.std(axis=0).filled(0)
@@ -75,7 +75,7 @@ class Calibration:
         features: Any,
         groups: NDArray[np.intp],
         rng: np.random.Generator,
-    ) -> "Calibration":
+    ) -> Calibration:
         """Fit by likelihood to the rows' out-of-bag errors, which are NaN where there are none."""
         neighbourhood, distances = None, np.zeros(len(errors))
         if features is not None:

@@ -39,12 +39,12 @@ class KnownSpecies:
     reach: float = _TOLERANCE  # how far from a mark a row of its species may lie
 
     @classmethod
-    def of_table(cls, inventory: Inventory) -> "KnownSpecies | None":
+    def of_table(cls, inventory: Inventory) -> KnownSpecies | None:
         """Take the species of a table, or None if none has several rows."""
         return cls(inventory.codes, inventory.species, [])._if_repeated()
 
     @classmethod
-    def of(cls, features: Any) -> "KnownSpecies | None":
+    def of(cls, features: Any) -> KnownSpecies | None:
         """Tell species from features alone, or return None if no species seems to have several rows."""
         if features is None or sparse.issparse(features):
             return None
@@ -58,7 +58,7 @@ class KnownSpecies:
         return pairwise_distances_argmin_min(np.nan_to_num(rows[:, self.columns]), self.marks)[1] > self.reach
 
     @classmethod
-    def _by_embedding(cls, features: Array) -> "KnownSpecies | None":
+    def _by_embedding(cls, features: Array) -> KnownSpecies | None:
         """Find the columns of an embedding: the largest set that all repeat in just the same rows."""
         alike = defaultdict(list)
         for position, column in enumerate(features.T):
@@ -72,7 +72,7 @@ class KnownSpecies:
         return cls(codes.ravel(), marks, columns)._if_repeated()
 
     @classmethod
-    def _by_clusters(cls, features: Array) -> "KnownSpecies | None":
+    def _by_clusters(cls, features: Array) -> KnownSpecies | None:
         """Take rows that lie in tight clusters for one species each, as behind fingerprints or a PCA."""
         if not (_LINKS < len(features) <= _MOST_CLUSTERED_ROWS and features.shape[1] >= _LEAST_COLUMNS):
             return None
@@ -90,7 +90,7 @@ class KnownSpecies:
         # Other species may be as near as a row's own, so only a row much nearer than that counts as known.
         return cls(codes, features, list(range(features.shape[1])), reach * _SURELY_KNOWN)._if_repeated()
 
-    def _if_repeated(self) -> "KnownSpecies | None":
+    def _if_repeated(self) -> KnownSpecies | None:
         return self if _LEAST_SPECIES <= self.codes.max() + 1 < len(self.codes) else None
 
 

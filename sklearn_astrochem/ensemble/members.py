@@ -71,7 +71,7 @@ def first_twins(X: Any, y: Array) -> Positions:
     if values.dtype.kind != "f" or values.ndim != 2:
         return np.arange(len(y))
     _, first, twin = np.unique(np.column_stack([y, values]), axis=0, return_index=True, return_inverse=True)
-    return first[twin.ravel()]
+    return first[twin]
 
 
 def fit_member(

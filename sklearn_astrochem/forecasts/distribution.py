@@ -22,7 +22,7 @@ class Bound(NamedTuple):
     chance: Array
 
     @classmethod
-    def none(cls, count: int) -> "Bound":
+    def none(cls, count: int) -> Bound:
         """Bound no row."""
         return cls(np.full(count, np.inf), np.ones(count), np.zeros(count))
 
@@ -61,7 +61,7 @@ class Forecast:
     correlation: Array
 
     @classmethod
-    def of(cls, mean: Array, std: Array, bound: Bound | None = None, apart: Any = 0.0) -> "Forecast":
+    def of(cls, mean: Array, std: Array, bound: Bound | None = None, apart: Any = 0.0) -> Forecast:
         """Condition Gaussians on a bound. `apart` is the variance that the bound says nothing about."""
         limit, softness, chance = Bound.none(len(mean)) if bound is None else bound
         is_bounded = np.isfinite(limit) & (chance > 0) & (std > 0)
@@ -84,10 +84,10 @@ class Forecast:
             correlation,
         )
 
-    def __getitem__(self, rows: Any) -> "Forecast":
+    def __getitem__(self, rows: Any) -> Forecast:
         return Forecast(*(values[rows] for values in vars(self).values()))
 
-    def with_line_errors(self, errors: Array) -> "Forecast":
+    def with_line_errors(self, errors: Array) -> Forecast:
         """Return the forecast of the column that lines will seem to have, if their strength has an error.
 
         The survey's limit held for the true lines, so that error is no longer part of its softness.

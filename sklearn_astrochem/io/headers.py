@@ -56,7 +56,7 @@ class Header(NamedTuple):
     unit: str
 
     @classmethod
-    def read(cls, position: int, text: str) -> "Header":
+    def read(cls, position: int, text: str) -> Header:
         """Split a header such as ``N (10^13 cm-2)``, ``log10(N/cm2)`` or ``dv_kms``."""
         return cls(position, text, *_split(text[:200]))
 

@@ -4,15 +4,13 @@ import io
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sklearn_astrochem.io.numbers import with_marks
 from sklearn_astrochem.io.raw import RawTable, Skipped, as_text
-
-Table = TypeVar("Table")
 
 _FORMATS = {
     ".ecsv": "ascii.ecsv", ".mrt": "ascii.mrt", ".cds": "ascii.cds", ".ipac": "ascii.ipac",
@@ -117,7 +115,7 @@ def read_astropy(data: bytes, kind: str, name: str) -> dict[str, Any]:
     return {title if title and titles.count(title) == 1 else str(at): table for at, (title, table) in enumerate(found)}
 
 
-def choose_table(tables: Mapping[str, Table], sheet: str | int | None, name: str) -> Table:
+def choose_table[Table](tables: Mapping[str, Table], sheet: str | int | None, name: str) -> Table:
     """Return the only table in a file, or the one that `sheet` names or numbers from 0."""
     choices = {str(position): table for position, table in enumerate(tables.values())} | dict(tables)
     if sheet is None and len(tables) != 1:

@@ -75,7 +75,7 @@ class Molecules:
                 for value in self.values.tolist()
             ]
 
-    def take(self, rows: NDArray[np.intp]) -> "Molecules":
+    def take(self, rows: NDArray[np.intp]) -> Molecules:
         """Return some good rows, by position."""
         codes, used = pd.factorize(self.codes[rows])
         return Molecules(self.values.iloc[rows], self.notation, [self.species[code] for code in used], codes, {})

@@ -34,7 +34,7 @@ class Unit:
     times: int = 1
     mass: int = 0
     hydrogens: tuple[int, ...] = ()
-    inside: list["Unit"] = field(default_factory=list)
+    inside: list[Unit] = field(default_factory=list)
 
 
 def units_of(tokens: Sequence[Token]) -> list[Unit]:

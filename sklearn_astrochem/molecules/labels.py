@@ -146,7 +146,7 @@ class Label(NamedTuple):
             parts += [symbol + _subscript(count) for count in (counts if symbol in "()" else [sum(counts)])]
         return "".join(parts)
 
-    def with_isotopes(self, atoms: Atoms) -> Iterator["Label"]:
+    def with_isotopes(self, atoms: Atoms) -> Iterator[Label]:
         """Yield the ways to write the rare isotopes among `atoms` into this label, which has none."""
         singles = [Token(one.symbol) if one.symbol != ")" else one for one in self.tokens for _ in range(_copies(one))]
         rare = [(element, mass, count) for (element, mass), count in atoms.items() if mass]

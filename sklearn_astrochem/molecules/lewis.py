@@ -48,7 +48,7 @@ class Valences(NamedTuple):
     neighbours: list[list[int]]
 
     @classmethod
-    def of(cls, graph: Chem.Mol) -> "Valences":
+    def of(cls, graph: Chem.Mol) -> Valences:
         """Read them from a graph whose hydrogens are all counted explicitly."""
         symbols, free = [], []
         neighbours: list[list[int]] = []

@@ -142,7 +142,7 @@ def _decode_selfies(text: str) -> str:
             raise MoleculeError("is not valid SELFIES; for SMILES, set notation='smiles'")
         smiles = decode_selfies(text)
         faithful = not smiles or _atoms_and_rings(text) == _atoms_and_rings(encode_selfies(smiles))
-    except (selfies.DecoderError, selfies.EncoderError, RecursionError, IndexError):
+    except selfies.DecoderError, selfies.EncoderError, RecursionError, IndexError:
         raise MoleculeError("is not valid SELFIES") from None
     if not faithful:
         raise MoleculeError(f"breaks SELFIES' valence rules, which would cut it to {smiles[:60]}")

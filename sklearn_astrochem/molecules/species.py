@@ -58,25 +58,25 @@ class Species(NamedTuple):
     parent_skeleton: str
 
     @classmethod
-    def from_smiles(cls, smiles: str) -> "Species":
+    def from_smiles(cls, smiles: str) -> Species:
         """Identify the species that a SMILES string stands for."""
         with quiet_rdkit():
             return cls.from_mol(parse(smiles))
 
     @classmethod
-    def from_mol(cls, mol: Chem.Mol) -> "Species":
+    def from_mol(cls, mol: Chem.Mol) -> Species:
         """Identify the species of a molecule that `parse` returned."""
         return species_using_up(Chem.Mol(mol))
 
     @property
-    def family(self) -> "Species":
+    def family(self) -> Species:
         """The main isotopologue."""
         if not self.is_isotopologue:
             return self
         return Species(self.parent_skeleton, self.charge, self.parent_skeleton)
 
     @property
-    def flat(self) -> "Species":
+    def flat(self) -> Species:
         """The main isotopologue without its stereochemistry."""
         if not _STEREO.search(self.parent_skeleton):
             return self.family

@@ -38,7 +38,7 @@ class Forest:
     unassigned: Array
 
     @classmethod
-    def of(cls, columns: Mapping[Species, float], observation: Observation) -> "Forest":
+    def of(cls, columns: Mapping[Species, float], observation: Observation) -> Forest:
         """Simulate, in an observation's band and gas, those of some species whose laboratory lines are shipped."""
         lists = {one: lines.within(*observation.band) for one in columns if (lines := shipped_lines(one)) is not None}
         lists = {one: lines for one, lines in lists.items() if len(lines)}

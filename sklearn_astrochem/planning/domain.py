@@ -21,13 +21,13 @@ class Domain:
     largest: int
 
     @classmethod
-    def of(cls, species: Sequence[Species]) -> "Domain":
+    def of(cls, species: Sequence[Species]) -> Domain:
         """Summarise an inventory."""
         elements = {"H"}.union(*(one.elements for one in species))
         return cls(sorted(elements), sorted({one.charge for one in species}), max(one.size for one in species))
 
     @classmethod
-    def by_source(cls, inventory: Inventory) -> list["Domain"]:
+    def by_source(cls, inventory: Inventory) -> list[Domain]:
         """Return the domain of each source's detections, and last that of all, which stands for a new source."""
         everywhere, source, domains = list(inventory.detections()), inventory.source, []
         for code in range(len(inventory.sites.sources)):

@@ -37,7 +37,7 @@ class Targets:
     is_known: NDArray[np.bool_]
     persists: Array
 
-    def take(self, rows: NDArray[np.intp]) -> "Targets":
+    def take(self, rows: NDArray[np.intp]) -> Targets:
         """Return some of them."""
         return Targets(
             [self.species[row] for row in rows], self.forecast[rows], self.is_known[rows], self.persists[rows]

@@ -250,7 +250,7 @@ def read_supplied(table: Any) -> dict[Species, dict[str, float]]:
     return {one: row.dropna().to_dict() for one, (_, row) in zip(species, values.iterrows(), strict=True)}
 
 
-def _overrule(record: np.ndarray, values: Mapping[str, float]) -> None:
+def _overrule(record: np.void, values: Mapping[str, float]) -> None:
     if values.keys() & set(DIPOLES):
         for name in DIPOLES:
             record[name] = abs(values.get(name, 0))

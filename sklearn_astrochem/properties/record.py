@@ -38,4 +38,4 @@ def blank_records(count: int) -> np.ndarray:
 
 def total_dipole(records: np.ndarray) -> Array:
     """Return the size of each dipole."""
-    return np.sqrt(sum(records[name] ** 2 for name in DIPOLES))
+    return np.linalg.norm([records[name] for name in DIPOLES], axis=0)

@@ -112,7 +112,7 @@ def _starts(mol: Chem.Mol) -> list[Array]:
         found = rdDistGeom.EmbedMultipleConfs(mol, count, **options) or rdDistGeom.EmbedMultipleConfs(
             mol, count, useBasicKnowledge=False, useRandomCoords=True, ignoreSmoothingFailures=True, **options
         )
-    except (RuntimeError, ValueError):
+    except RuntimeError, ValueError:
         return []
     shapes = list(enumerate(mol.GetConformers()))
     if found and count > _KEPT_CONFORMERS and rdForceFieldHelpers.MMFFHasAllMoleculeParams(mol):

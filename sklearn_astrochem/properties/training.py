@@ -36,7 +36,7 @@ class Examples(NamedTuple):
     records: np.ndarray
     levels: np.ndarray
 
-    def take(self, chosen: Any) -> "Examples":
+    def take(self, chosen: Any) -> Examples:
         """Return those where `chosen` holds."""
         return Examples(
             [self.species[row] for row in np.flatnonzero(chosen)], self.records[chosen], self.levels[chosen]
@@ -50,7 +50,7 @@ def examples(calculations: Sequence[Calculation], qm9: pd.DataFrame, exclude: se
     is_small = qm9["SMILES"].str.count("[A-GI-Za-z]") <= 7
     qm9 = pd.concat([qm9[is_small], qm9[~is_small].sample(min(_QM9_LARGE, (~is_small).sum()), random_state=0)])
     molecules = read_molecules(qm9["SMILES"], errors="nan")
-    qm9, records = qm9[molecules.codes >= 0], blank_records((molecules.codes >= 0).sum())
+    qm9, records = qm9[molecules.codes >= 0], blank_records(int((molecules.codes >= 0).sum()))
     for name in CONSTANTS:
         records[name] = qm9[f"Rot{name}_GHz"] * 1e3
     records["A"][(records["A"] == 0) | (records["A"] > 1e8)] = np.inf
@@ -92,7 +92,7 @@ def train(data: Examples, pool: Sequence[Species], steps: int, *, progress: bool
 
 
 def _initial_weights(graphs: Graphs, rng: np.random.Generator) -> dict[str, torch.Tensor]:
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for name, (inputs, outputs) in network.shapes(graphs.nodes.shape[2], graphs.formulae.shape[1]).items():
         scale = 0.1 if name.startswith("update") or name.endswith("_out") else 1
         weights[f"{name}.weight"] = rng.normal(0, scale / inputs**0.5, (inputs, outputs))
@@ -159,7 +159,7 @@ def _train_floor(weights: dict[str, torch.Tensor], pool: list[Species], steps: i
     drawn = iter(rng.choice(len(lowest), (steps, 256), p=chances / chances.sum()))
 
     def loss() -> torch.Tensor:
-        rows = next(drawn)
+        rows = next(drawn).tolist()
         excess = energies[rows] - network.lowest_energy(weights, formulae[rows], torch)
         return torch.maximum(_FLOOR_QUANTILE * excess, (_FLOOR_QUANTILE - 1) * excess).mean()
 

@@ -299,7 +299,7 @@ class ColumnDensityRegressor(UncertainRegressorMixin, TableEstimator):
             raise ValueError("Every row is a limit, and at least one detection is needed.")
         if (n_sources := len(self.sites_.sources)) > MAX_SOURCES:
             raise ValueError(f"ColumnDensityRegressor fits up to {MAX_SOURCES} sources, not {n_sources}.")
-        if max(np.bincount(self.inventory_.source).max(), len(self.inventory_.species)) > MAX_DENSE:
+        if max(int(np.bincount(self.inventory_.source).max()), len(self.inventory_.species)) > MAX_DENSE:
             raise ValueError(
                 f"ColumnDensityRegressor fits up to {MAX_DENSE} rows of a source, and as many species. {_LARGER}"
             )

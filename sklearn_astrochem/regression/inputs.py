@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
     atlas_mean: Array
     dilution: Array
 
-    def take(self, chosen: Any) -> "Inputs":
+    def take(self, chosen: Any) -> Inputs:
         """Return some of the rows."""
         return Inputs(self.rows[chosen], self.atlas_mean[chosen], self.dilution[chosen])
 

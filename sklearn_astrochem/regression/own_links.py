@@ -36,7 +36,7 @@ class OwnLinks:
     precision: Array
 
     @classmethod
-    def of(cls, sizes: Sizes, rows: Rows, training: Rows, precision: Array) -> "OwnLinks":
+    def of(cls, sizes: Sizes, rows: Rows, training: Rows, precision: Array) -> OwnLinks:
         """Evaluate the terms in `sizes`."""
         sites = pd.Series(rows.site).groupby(rows.site).indices
         if len(training) < _LARGE_BLOCK or len(sites) == 1:
@@ -50,8 +50,7 @@ class OwnLinks:
         for site, chosen in sites.items():
             columns = np.flatnonzero(training.site == site)
             local.append(_Local(chosen, columns, kernel.between(local_sizes, rows[chosen], training[columns])))
-        # NumPy 2.0.0 gives `position` a second axis.
-        return cls(common, common @ precision, position.ravel(), local, precision)
+        return cls(common, common @ precision, position, local, precision)
 
     def matrices(self) -> tuple[Array, Array]:
         """Return the whole covariance, and its gain."""

@@ -32,7 +32,7 @@ class Pattern:
     change: Array
 
     @classmethod
-    def fit(cls, process: Process, sizes: Sizes) -> "Pattern | None":
+    def fit(cls, process: Process, sizes: Sizes) -> Pattern | None:
         """Estimate the covariance by expectation maximisation, as in Schwaighofer, Tresp & Yu (2004).
 
         The kernel is its inverse-Wishart prior, and counts for as many sources as there are common molecules.

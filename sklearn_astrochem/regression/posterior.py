@@ -50,7 +50,7 @@ class Posterior:
     left_out_variances: Array
 
     @classmethod
-    def of(cls, process: Process, sizes: dict[str, float]) -> "Posterior":
+    def of(cls, process: Process, sizes: dict[str, float]) -> Posterior:
         """Condition a process that has one shared depth."""
         tree, ((shared_sizes,), own_sizes) = process.condition(sizes), process.split(sizes)
         leaves = zip(process.members, tree.leaves, strict=True)
@@ -82,7 +82,7 @@ class Posterior:
         for _, _, at, own in self.blocks:
             yield own - own @ left[at][:, at] @ own if self.shared_sizes else own
 
-    def restricted(self, names: Collection[str]) -> "Posterior":
+    def restricted(self, names: Collection[str]) -> Posterior:
         """Return the posterior of the sum of only some terms."""
         shared, own = (
             {name: sizes[name] for name in sizes if name in names} for sizes in (self.shared_sizes, self.own_sizes)

@@ -35,7 +35,7 @@ def selection_bias(model: Any, survey: Survey, site: int, conditions: Mapping[st
         mean, std = predict_with_std(
             model, query_table(model, [survey.record.listings[one].smiles for one in unseen], values)
         )
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         # The user's own model may know only the user's molecules. Their mean then stands in for it.
         mean, std = (np.full(len(rows), moment(known.values[is_detection])) for moment in (np.mean, np.std))
     trends, scale = _trends(unseen, survey), np.hypot(std, softness)

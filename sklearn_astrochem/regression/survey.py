@@ -44,7 +44,7 @@ class Survey:
     completeness: list[float]
 
     @classmethod
-    def fit(cls, survey: Any, inventory: Inventory, placement: Placement) -> "Survey":
+    def fit(cls, survey: Any, inventory: Inventory, placement: Placement) -> Survey:
         """Infer the sensitivity of each site, or take it from the parameter `survey`."""
         is_declared, constants = isinstance(survey, Observation), load_constants()
         if not (survey is None or is_declared or (isinstance(survey, str) and survey == "infer")):

@@ -77,7 +77,7 @@ def with_outliers(rows: Rows, outliers: list[tuple[int, float, float]]) -> Rows:
 
 def _tuning_rows(rows: Rows) -> Positions:
     """Choose whole families of a bounded number of sources, so that their matrices together are of a bounded size."""
-    count, family = min(rows.source.max() + 1, _MOST_TUNING_SOURCES), rows.chemistry.family[rows.molecule]
+    count, family = min(int(rows.source.max()) + 1, _MOST_TUNING_SOURCES), rows.chemistry.family[rows.molecule]
     sources = np.linspace(0, rows.source.max(), count).round()
     # A family's number is a hash, so its last digits are as good as random.
     by_family = pd.Series(rows.source).iloc[np.argsort(family % 1_000_003, kind="stable")]

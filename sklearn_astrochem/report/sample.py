@@ -48,7 +48,7 @@ class SampleSection:
     @classmethod
     def of(
         cls, model: ColumnDensityRegressor, X: Any, y: Any, ratio_to: str | None, atlas_sources: Sequence[str]
-    ) -> "SampleSection":
+    ) -> SampleSection:
         """Fill the gaps for the most often measured molecules, draw them, and test the filling."""
         molecules = most_measured(model.inventory_)
         sample = fill_gaps(

@@ -120,7 +120,7 @@ class Sample:
             typical[label] = typical_value(known["limit"].fillna(known["value"]).to_numpy(float), sides)
         return pd.DataFrame(typical.values(), pd.Index(typical, name="label"))
 
-    def only(self, labels: Sequence[str]) -> "Sample":
+    def only(self, labels: Sequence[str]) -> Sample:
         """Return the sample with only some of its columns, named as for `ratios`."""
         labels = list(map(self.label_of, labels))
         own, published = (one[one["label"].isin(labels)] for one in (self.cells, self.atlas_cells))

@@ -160,7 +160,11 @@ def _brightest_of_series(records: np.ndarray, is_rigid: Any, observation: Observ
     depth[is_seen] = own = observation.depth_per_molecule(seen, einstein_a[is_seen], e_upper[is_seen], share[is_seen])
     signal[is_seen] = _signal(seen, own, observation)
     rows = np.arange(len(signal))[:, None]
-    best = signal.argmax(axis=1)[:, None] if count == 1 else np.argpartition(-signal, count - 1, axis=1)[:, :count]
+    best = (
+        np.argmax(signal, axis=1, keepdims=True)
+        if count == 1
+        else np.argpartition(-signal, count - 1, axis=1)[:, :count]
+    )
     best = best[rows, np.argsort(-signal[rows, best], axis=1, kind="stable")]
     frequency = np.where(is_seen, frequency, np.mean(observation.band))
     return [values[rows, best] for values in (frequency, error, depth, e_upper, j)]

@@ -104,7 +104,7 @@ def _read_int_file(path: Path) -> tuple[float | None, float]:
     named = dict(zip(_INT_FIELDS, fields, strict=False))
     try:
         return float(named["partition"]), float(named.get("temperature", _STANDARD_TEMPERATURE))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise ValueError(f"Cannot read a partition function from the second line of {path.name}.") from None
 
 

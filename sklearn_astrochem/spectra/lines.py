@@ -30,7 +30,7 @@ class LineSources:
     downloads: Mapping[Species, list[int]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, catalogs: Any = None, supplied: Any = None, catalogue: pd.DataFrame | None = None) -> "LineSources":
+    def of(cls, catalogs: Any = None, supplied: Any = None, catalogue: pd.DataFrame | None = None) -> LineSources:
         """Take the arguments of these names, and whatever has been downloaded."""
         folder = None if catalogs is None else LineFolder(catalogs, Catalogue.of(catalogue))
         return cls(folder, read_supplied(supplied), downloaded_tags())

@@ -32,7 +32,7 @@ class Levels(NamedTuple):
     kc: NDArray[np.int_]
     energy: Array
 
-    def take(self, chosen: Any) -> "Levels":
+    def take(self, chosen: Any) -> Levels:
         """Return some of the levels."""
         return Levels(*(values[chosen] for values in self))
 
@@ -41,7 +41,7 @@ class Levels(NamedTuple):
         return (2 * self.j + 1) * weights[self.ka % PERIOD, self.kc % PERIOD]
 
     @classmethod
-    def joined(cls, parts: Any) -> "Levels":
+    def joined(cls, parts: Any) -> Levels:
         """Join several sets of levels."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 

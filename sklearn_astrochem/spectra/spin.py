@@ -16,7 +16,7 @@ def spin_weight(records: np.ndarray, ka: np.ndarray | int, kc: np.ndarray | int)
     return np.where(turned % records["order"] == 0, records["symmetric_weight"], records["other_weight"]).astype(float)
 
 
-def weight_table(record: np.ndarray) -> Array:
+def weight_table(record: np.ndarray | np.void) -> Array:
     """Return one molecule's spin weights by Ka and Kc, as the rotor takes them."""
     return spin_weight(record, *np.indices((PERIOD, PERIOD)))
 

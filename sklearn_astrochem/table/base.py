@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -16,10 +16,8 @@ from sklearn_astrochem.table.inventory import Inventory
 from sklearn_astrochem.table.saving import SavedEstimator
 from sklearn_astrochem.table.target import refuse_bad_target, refuse_limit_column
 
-Method = TypeVar("Method", bound=Callable[..., Any])
 
-
-def all_or_nothing(fit: Method) -> Method:
+def all_or_nothing[Method: Callable[..., Any]](fit: Method) -> Method:
     """Make a `fit` work on a draft, whose attributes are assigned only once it has succeeded."""
 
     @wraps(fit)

@@ -25,11 +25,11 @@ class CheckedTable:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def take(self, rows: NDArray[np.intp]) -> "CheckedTable":
+    def take(self, rows: NDArray[np.intp]) -> CheckedTable:
         """Return some rows, by position."""
         return CheckedTable(self.frame.iloc[rows], self.molecules.take(rows))
 
-    def readable(self) -> tuple["CheckedTable", NDArray[np.bool_]]:
+    def readable(self) -> tuple[CheckedTable, NDArray[np.bool_]]:
         """Return the rows whose molecule could be read, and which those are."""
         good = self.molecules.codes >= 0
         return self if good.all() else self.take(np.flatnonzero(good)), good

@@ -45,7 +45,7 @@ class Inventory:
     source_sizes: Array
 
     @classmethod
-    def of(cls, table: CheckedTable, y: Any = None) -> "Inventory":
+    def of(cls, table: CheckedTable, y: Any = None) -> Inventory:
         """Summarise a table in plain lists and arrays, which skops can store."""
         sites, molecules = Sites.of(table.frame), table.molecules
         has_values = y is not None and np.size(y) == len(table)
@@ -70,7 +70,7 @@ class Inventory:
             source_sizes=pd.Series(table.numbers("source_size")).groupby(site).median().to_numpy(),
         )
 
-    def with_limits(self, species: list[Species], site: int, values: Array, errors: Array) -> "Inventory":
+    def with_limits(self, species: list[Species], site: int, values: Array, errors: Array) -> Inventory:
         """Return the table with upper limits added at one site."""
         position, count = {one: at for at, one in enumerate(self.species)}, len(species)
         added = {
@@ -116,7 +116,7 @@ class Inventory:
     def detections(self, site: Any = None) -> dict[Species, int]:
         """Return the species detected at a site, or anywhere, with a row of each."""
         rows = np.flatnonzero(self.detected if site is None else self.detected & (self.site == site))
-        return {self.species[self.codes[row]]: row for row in rows[::-1]}
+        return {self.species[self.codes[row]]: row for row in rows[::-1].tolist()}
 
     def measured_at(self, site: int) -> dict[Species, float]:
         """Return the largest value of each species that is measured at a site."""

@@ -33,7 +33,7 @@ class Sites:
     expected: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Sites":
+    def of(cls, frame: pd.DataFrame) -> Sites:
         """Collect the sites of a training table."""
         sources = text_column(frame, "source")
         if any(sources):

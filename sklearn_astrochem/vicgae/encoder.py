@@ -42,12 +42,12 @@ class Encoder:
     sha256: str
 
     @classmethod
-    def from_weights(cls, weights: Weights, recipe: dict[str, Any]) -> "Encoder":
+    def from_weights(cls, weights: Weights, recipe: dict[str, Any]) -> Encoder:
         """Wrap freshly trained weights."""
         return cls(weights, recipe, hashlib.sha256(safetensors.numpy.save(weights)).hexdigest())
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str]) -> "Encoder":
+    def load(cls, folder: str | os.PathLike[str]) -> Encoder:
         """Read an encoder folder, checking its version and that it is whole."""
         folder = Path(folder)
         try:
@@ -60,7 +60,7 @@ class Encoder:
             if hashlib.sha256(data).hexdigest() != config["sha256"]:
                 raise ValueError("its weights are truncated or damaged")
             return cls(safetensors.numpy.load(data), config["recipe"], config["sha256"])
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        except json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError:
             raise ValueError(f"Cannot load the encoder in {folder}: encoder.json is truncated or damaged.") from None
         except ValueError as error:
             raise ValueError(f"Cannot load the encoder in {folder}: {error}.") from None

@@ -31,7 +31,7 @@ class Autoencoder(nn.Module):
         self.count = nn.Linear(n_components, n_counts)
 
     @classmethod
-    def from_weights(cls, weights: Mapping[str, NDArray[np.float32]]) -> "Autoencoder":
+    def from_weights(cls, weights: Mapping[str, NDArray[np.float32]]) -> Autoencoder:
         """Build the network around a copy of `weights`, without touching torch's generator."""
         n_counts, n_components = weights["count.weight"].shape
         with torch.device("meta"):
@@ -40,7 +40,7 @@ class Autoencoder(nn.Module):
         return network
 
     @classmethod
-    def from_random(cls, n_components: int, n_counts: int, rng: np.random.Generator) -> "Autoencoder":
+    def from_random(cls, n_components: int, n_counts: int, rng: np.random.Generator) -> Autoencoder:
         """Build an untrained network from NumPy's random numbers."""
         with torch.device("meta"):
             shapes = {name: tensor.shape for name, tensor in cls(n_components, n_counts).state_dict().items()}

@@ -35,7 +35,7 @@ class Pooling(NamedTuple):
     xp: Any
 
     @classmethod
-    def of(cls, weights: Mapping[str, Any], xp: Any = np) -> "Pooling":
+    def of(cls, weights: Mapping[str, Any], xp: Any = np) -> Pooling:
         """Lay out a network's weights."""
 
         def gru(name: str, mix: Any) -> Gru:

@@ -46,7 +46,7 @@ class Alphabet:
     isotopes: tuple[tuple[str, int], ...]
 
     @classmethod
-    def from_names(cls, names: Iterable[str]) -> "Alphabet":
+    def from_names(cls, names: Iterable[str]) -> Alphabet:
         """Read names such as ``["C", "N", "Si", "13C", "D"]``."""
         if isinstance(names, str):
             raise ValueError(f"alphabet must be a list of elements, such as ['C', 'N', 'O'], not {names!r}.")
@@ -58,7 +58,7 @@ class Alphabet:
         return cls(tuple(element for element in ELEMENTS[1:] if element in names), tuple(isotopes))
 
     @classmethod
-    def from_species(cls, species: Iterable[Species], *, isotopes: bool) -> "Alphabet":
+    def from_species(cls, species: Iterable[Species], *, isotopes: bool) -> Alphabet:
         """Take the elements of some species, and if asked their rare isotopes."""
         return cls.from_names(
             {name for one in species for name in (*one.elements, *(rare_isotopes(one) if isotopes else ()))}

@@ -18,7 +18,7 @@ class Draft:
         self.possible = True
         self._removed: set[int] = set()
 
-    def hydrogens(self, atom: int, change: int) -> "Draft":
+    def hydrogens(self, atom: int, change: int) -> Draft:
         """Add hydrogens to an atom, or take some away."""
         count = self.graph.GetAtomWithIdx(atom).GetNumExplicitHs() + change
         self.possible &= count >= 0
@@ -26,19 +26,19 @@ class Draft:
             self._touch(atom).SetNumExplicitHs(max(count, 0))
         return self
 
-    def charged(self, change: int) -> "Draft":
+    def charged(self, change: int) -> Draft:
         """Change the net charge."""
         self.charge += change
         return self
 
-    def element(self, atom: int, element: str, mass: int = 0) -> "Draft":
+    def element(self, atom: int, element: str, mass: int = 0) -> Draft:
         """Make an atom another element or isotope."""
         changed = self._touch(atom)
         changed.SetAtomicNum(Chem.Atom(element).GetAtomicNum())
         changed.SetIsotope(mass)
         return self
 
-    def join(self, first: int, second: int) -> "Draft":
+    def join(self, first: int, second: int) -> Draft:
         """Connect two atoms."""
         if first == second or self.graph.GetBondBetweenAtoms(first, second):
             self.possible = False
@@ -46,12 +46,12 @@ class Draft:
             self.graph.AddBond(self._touch(first).GetIdx(), self._touch(second).GetIdx(), Chem.BondType.SINGLE)
         return self
 
-    def cut(self, first: int, second: int) -> "Draft":
+    def cut(self, first: int, second: int) -> Draft:
         """Disconnect two atoms."""
         self.graph.RemoveBond(self._touch(first).GetIdx(), self._touch(second).GetIdx())
         return self
 
-    def remove(self, *atoms: int) -> "Draft":
+    def remove(self, *atoms: int) -> Draft:
         """Take atoms away. The others keep their numbers until the draft is finished."""
         for atom in atoms:
             for neighbour in self.graph.GetAtomWithIdx(atom).GetNeighbors():
@@ -59,7 +59,7 @@ class Draft:
         self._removed.update(atoms)
         return self
 
-    def attach(self, group: Group, atom: int, far_atom: int | None = None) -> "Draft":
+    def attach(self, group: Group, atom: int, far_atom: int | None = None) -> Draft:
         """Bond a new group to an atom, or put it between two."""
         start = self.graph.GetNumAtoms()
         self.graph.InsertMol(group.graph())
