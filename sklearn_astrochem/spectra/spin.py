@@ -8,7 +8,7 @@ from sklearn_astrochem.spectra.rotor import PERIOD
 _LAST_HYPERFINE_J = 6
 
 
-def spin_weight(records: np.ndarray, ka: np.ndarray | int, kc: np.ndarray | int) -> Array:
+def spin_weight(records: np.ndarray | np.void, ka: np.ndarray | int, kc: np.ndarray | int) -> Array:
     """Return the nuclear spin weight of levels; the arguments broadcast."""
     if (records["order"] == 1).all():
         return records["symmetric_weight"] + np.zeros(np.broadcast(ka, kc).shape)
